@@ -1,0 +1,310 @@
+//! Puts a test's values in place of its names, and follows its helpers and callbacks.
+
+use super::lookup::Found;
+use super::vocabulary::is_assertion_name;
+use super::walk::{Walker, is_self};
+use super::{Gate, GateKind, module_stem};
+use crate::diff::fold::{arguments, fold, truth};
+use crate::diff::lang::Lang;
+use crate::diff::syntax::{Kind, Node, among, is_capitalised};
+
+/// Helpers are followed this deep.
+const MAX_STACK: usize = 12;
+
+impl Walker<'_> {
+    pub fn eval(&mut self, node: &Node) -> Node {
+        if node.is_scalar() || node.is_nil() || self.fuel == 0 {
+            return node.clone();
+        }
+        self.fuel -= 1;
+        let first = node.kid(0);
+        match node.kind {
+            Kind::Name => self.name(node, ""),
+            Kind::Attr if is_self(first) && self.values.contains_key(&node.text) => self.values[&node.text].clone(),
+            Kind::Attr if first.is(Kind::Name) && !self.values.contains_key(&first.text) => {
+                let owner = if is_self(first) { "" } else { first.text.as_str() };
+                let is_place = owner.is_empty() || is_capitalised(owner) || self.unit.is_module(owner) || self.unit.lang == Lang::Rust;
+                is_place.then(|| self.constant(owner, &node.text)).flatten().unwrap_or_else(|| self.member(node))
+            }
+            Kind::Attr => self.member(node),
+            Kind::Func | Kind::Class => node.clone(),
+            Kind::Await => {
+                self.is_awaited = true;
+                self.eval(first)
+            }
+            Kind::Unary if node.text == "?" => self.eval(first),
+            Kind::Cast if node.text == "optional" => self.eval(first),
+            Kind::Block => match node.kids.split_last() {
+                Some((last, rest)) => {
+                    self.scoped(&node.with_kids(rest.iter().cloned()), None);
+                    self.value_of(last, true).0
+                }
+                None => node.clone(),
+            },
+            Kind::Assign => {
+                let value = self.eval(node.kid(1));
+                self.assign(first, &value, node.at);
+                value
+            }
+            Kind::Call => self.call(node),
+            _ => fold(node.with_kids(node.kids.iter().map(|kid| self.eval(kid)).collect::<Vec<_>>())).bounded(),
+        }
+    }
+
+    fn name(&mut self, node: &Node, owner: &str) -> Node {
+        if let Some(value) = self.values.get(&node.text) {
+            return value.clone();
+        }
+        if let Some(value) = self.constant(owner, &node.text) {
+            self.values.insert(node.text.clone(), value.clone());
+            return value;
+        }
+        let Some(import) = self.unit.imports.get(&node.text) else { return node.clone() };
+        let module = module_stem(import.module.trim_start_matches("node:").trim_end_matches("/strict"), self.unit.lang);
+        let is_static_member = self.unit.lang == Lang::Java && is_capitalised(module) && !is_capitalised(&node.text) && !import.module.starts_with("org.") && !import.module.starts_with("junit") && !import.module.contains("truth");
+        match import.original.as_str() {
+            "*" | "strict" if among(module, "assert require") => node.with_text(module),
+            "*" => node.clone(),
+            original if among(module, "assert pytest") || is_static_member => node.with_text(module).wrapped(Kind::Attr, original),
+            original => node.with_text(original),
+        }
+    }
+
+    /// The value of a constant or a field that the measure defines.
+    fn constant(&mut self, owner: &str, name: &str) -> Option<Node> {
+        let (unit, def) = self.nearest(self.lookup.find(&self.unit, owner, name))?;
+        let value = def.value().filter(|value| !self.stack.contains(value) && self.stack.len() < MAX_STACK)?;
+        let outer = (std::mem::replace(&mut self.unit, unit), std::mem::take(&mut self.values));
+        self.stack.push(value.clone());
+        let value = self.eval(value);
+        self.stack.pop();
+        (self.unit, self.values) = outer;
+        Some(value)
+    }
+
+    /// Of several definitions, the one in the test's own class.
+    fn nearest(&self, mut found: Vec<Found>) -> Option<Found> {
+        let own = found.iter().rposition(|(_, def)| self.test.scope.suite.split("::").any(|class| def.owner == class));
+        let is_foreign_member = |(unit, def): &Found| !def.owner.is_empty() && unit.lang != Lang::Java && unit.lang != Lang::Python;
+        own.map(|i| found.swap_remove(i)).or_else(|| found.into_iter().rfind(|found| !is_foreign_member(found)))
+    }
+
+    fn member(&mut self, node: &Node) -> Node {
+        let object = self.eval(node.kid(0));
+        if object.is(Kind::Record) && self.unit.lang == Lang::Go && object.keyword(&node.text).is_none() {
+            // A row may give its fields by position, or leave one at its zero value.
+            let fields: Vec<_> = self.unit.defs.iter().filter(|def| def.owner == object.text && def.node.is(Kind::Assign)).collect();
+            let position = fields.iter().position(|def| def.name == node.text);
+            return match position.and_then(|i| object.kids.get(i)).filter(|value| !value.is(Kind::Keyword)) {
+                Some(value) => value.clone(),
+                None if object.text == "struct" || position.is_some() => Node::leaf(Kind::Null, "", object.at),
+                None => node.with_kid(0, object),
+            };
+        }
+        fold(node.with_kid(0, object))
+    }
+
+    /// The function of the measure that a call runs.
+    pub fn helper(&self, call: &Node) -> Option<Found> {
+        let callee = call.kid(0);
+        let local = |func: &Node| {
+            let def = crate::diff::unit::Def { name: func.text.clone(), owner: "".into(), node: func.clone(), is_measure: true, is_implicit: false };
+            func.is(Kind::Func).then(|| (self.unit.clone(), def))
+        };
+        let owner = match (callee.kind, callee.kid(0)) {
+            _ if !call.is(Kind::Call) => return None,
+            (Kind::Func, _) => return local(callee),
+            (Kind::Name, _) if self.values.contains_key(&callee.text) => return local(&self.values[&callee.text]),
+            (Kind::Name, _) => "",
+            (Kind::Attr, object) if is_self(object) => "",
+            (Kind::Attr, object) if object.is(Kind::Name) && !self.values.contains_key(&object.text) => &object.text,
+            // A method of one of the measure's own objects is followed only if it checks something.
+            (Kind::Attr, _) => {
+                let mut methods = self.unit.named(&callee.text).filter(|def| def.is_measure && def.node.is(Kind::Func) && !def.owner.is_empty());
+                let method = methods.find(|def| def.node.any(|part| part.is(Kind::Assert) || is_assertion_name(part.last_name())))?;
+                return Some((self.unit.clone(), method.clone()));
+            }
+            _ => return None,
+        };
+        let mut found = self.lookup.find(&self.unit, owner, &callee.text);
+        found.retain(|(_, def)| def.node.is(Kind::Func) && def.name != def.owner && !self.stack.contains(&def.node));
+        if self.unit.lang == Lang::Java {
+            found.retain(|(_, def)| def.node.kid(0).kids.len() == call.args().len() || def.node.kid(0).any(|part| part.text == "..."));
+        } else if callee.is(Kind::Name) {
+            found.retain(|(_, def)| def.owner.is_empty());
+        }
+        self.nearest(found)
+    }
+
+    fn call(&mut self, call: &Node) -> Node {
+        let is_awaited = self.is_awaited;
+        if let Some(helper) = self.helper(call).filter(|_| self.stack.len() < MAX_STACK) {
+            let args: Vec<Node> = call.args().iter().map(|arg| self.eval(arg)).collect();
+            let is_dropped = !is_awaited && helper.1.node.kid(2).mentions("async");
+            return self.follow(helper, &args, is_dropped.then(|| Gate::shut(GateKind::Unawaited, "", call.at)));
+        }
+        let (name, checks) = (call.last_name(), self.checks.len());
+        let callee = match call.kid(0) {
+            member if member.is(Kind::Attr) => {
+                let object = self.eval(member.kid(0));
+                if call.args().len() <= usize::from(name == "expect") && self.unit.lang == Lang::Rust && among(name, TRANSPARENT) {
+                    return object;
+                }
+                object.keyword(name).filter(|field| field.is(Kind::Func)).cloned().unwrap_or_else(|| member.with_kid(0, object))
+            }
+            other => self.eval(other),
+        };
+        let mut args: Vec<Node> = call.args().iter().map(|arg| self.eval(arg)).collect();
+        if callee.is(Kind::Func) && self.stack.len() < MAX_STACK {
+            return self.helper(&call.with_kid(0, callee.clone())).map_or(callee, |helper| self.follow(helper, &args, None));
+        }
+        if let [only] = &args[..] && (among(&callee.dotted(), "String.from Some Ok Promise.resolve") || name == "AssertUnwindSafe") {
+            return only.clone();
+        }
+        if let [step] = &args[..] && step.is(Kind::Func) && callee.is(Kind::Attr) {
+            let (items, pattern) = (callee.kid(0), step.kid(0).kid(0));
+            let is_dropped = step.kid(2).mentions("async") && name == "forEach";
+            if among(name, "forEach for_each") {
+                let open = self.gates.len();
+                self.gates.extend(is_dropped.then(|| Gate::shut(GateKind::Unawaited, "", call.at.first_line())));
+                let returned = self.returned.len();
+                self.each(pattern, items, step.kid(1), call.at);
+                self.returned.truncate(returned);
+                self.gates.truncate(open);
+                return Node::nil();
+            }
+            if let Some(list) = self.over_list(name, items, step) {
+                return list;
+            }
+        }
+        let is_late = among(name, "setTimeout setImmediate nextTick queueMicrotask") && self.test.func.kid(0).kids.is_empty() && self.stack.is_empty();
+        let is_promise = self.unit.lang.is_script() && among(name, "then catch finally");
+        let gate = match name {
+            _ if is_late || is_promise && !is_awaited && self.test.func.kid(0).kids.is_empty() => Some(Gate::shut(GateKind::Unawaited, "", call.at.first_line())),
+            "catch_unwind" | "spawn" if !is_awaited || name == "catch_unwind" => Some(Gate::shut(GateKind::Swallowed, format!("`{name}`"), call.at.first_line())),
+            _ => None,
+        };
+        let is_silent = |handler: &Node| handler.is(Kind::Func) && !handler.any(|part| part.is(Kind::Throw) || is_assertion_name(part.last_name()) || part.last_name() == "done");
+        if name == "catch" && args.first().is_some_and(is_silent) {
+            let gate = Gate::shut(GateKind::Swallowed, "`.catch`", args[0].at);
+            self.checks[checks..].iter_mut().for_each(|check| check.gates.push(gate.clone()));
+        }
+        let given = (name == "then").then(|| callee.kid(0).clone());
+        for arg in args.iter_mut().filter(|arg| arg.is(Kind::Func)) {
+            *arg = self.callback(arg, given.as_ref(), gate.clone());
+        }
+        self.is_awaited = is_awaited;
+        fold(call.with_kids(std::iter::once(callee).chain(args))).bounded()
+    }
+
+    /// `filter` and `map` over a written list.
+    fn over_list(&mut self, name: &str, items: &Node, step: &Node) -> Option<Node> {
+        let helper = self.helper(&Node::new(Kind::Call, "", [step.clone()], step.at)).filter(|_| items.is(Kind::List) && among(name, "filter map"))?;
+        let mut kept = Vec::new();
+        for item in &items.kids {
+            let value = self.follow(helper.clone(), std::slice::from_ref(item), None);
+            kept.extend(if name == "map" { value.present().cloned() } else { truth(&value)?.then(|| item.clone()) });
+        }
+        Some(items.with_kids(kept))
+    }
+
+    /// A function handed to code that we cannot see. It is taken to run once; its value lists what it does.
+    fn callback(&mut self, func: &Node, given: Option<&Node>, gate: Option<Gate>) -> Node {
+        if self.stack.len() >= MAX_STACK {
+            return func.clone();
+        }
+        let (steps, skips) = (self.steps.len(), self.skips.len());
+        let outer = (std::mem::take(&mut self.returned), self.values.clone());
+        for (i, param) in func.kid(0).kids.iter().enumerate().filter(|(_, param)| !among(&param.text, "t done")) {
+            let value = given.cloned().unwrap_or_else(|| Node::leaf(Kind::Other, format!("argument {i}"), param.at));
+            self.assign(param, &value, param.at);
+        }
+        self.scoped(func.kid(1), gate);
+        self.skips.truncate(skips);
+        let returned = std::mem::replace(&mut self.returned, outer.0);
+        for param in &func.kid(0).kids {
+            match outer.1.get(&param.text) {
+                Some(value) => self.values.insert(param.text.clone(), value.clone()),
+                None => self.values.remove(&param.text),
+            };
+        }
+        let done = self.steps[steps..].iter().cloned().chain(returned.into_iter().filter(|value| !value.is_nil()));
+        Node::new(Kind::Other, "callback", done, func.at)
+    }
+
+    /// Follows a helper with its arguments, and gives what it returns.
+    fn follow(&mut self, (unit, def): Found, args: &[Node], gate: Option<Gate>) -> Node {
+        let outer = (std::mem::replace(&mut self.unit, unit), std::mem::take(&mut self.returned), self.values.clone());
+        self.stack.push(def.node.clone());
+        for (param, value) in arguments(&def.node, args) {
+            let value = value.unwrap_or_else(|| self.eval(param.kid(2)));
+            if !value.is_nil() {
+                self.assign(param, &value, param.at);
+            }
+        }
+        let body = def.node.kid(1);
+        let is_macro = def.node.kid(2).mentions("macro_rules");
+        self.scoped(body, gate);
+        self.stack.pop();
+        let mut returned = std::mem::replace(&mut self.returned, outer.1);
+        self.unit = outer.0;
+        // A helper's own variables end with it; what it did to the test's objects and fields stays.
+        let locals = def.node.walk().filter(|part| part.is(Kind::Param) || part.is(Kind::Assign) && (part.text == "let" || self.unit.lang == Lang::Python));
+        let locals: Vec<&Node> = locals.flat_map(|part| part.kid(0).walk().filter(|_| !part.kid(0).is(Kind::Attr))).collect();
+        for name in locals.into_iter().filter(|name| name.is(Kind::Name)) {
+            let changed = self.values.remove(&name.text).filter(|value| value.is_a(Kind::Other, "then"));
+            self.values.extend(outer.2.get(&name.text).map(|value| (name.text.clone(), value.clone())));
+            if let Some(changed) = changed {
+                let start = std::iter::successors(Some(&changed), |value| value.is_a(Kind::Other, "then").then(|| value.kid(0)));
+                let given = start.skip(1).find(|value| args.contains(value));
+                self.values.values_mut().filter(|value| Some(&**value) == given).for_each(|value| *value = changed.clone());
+            }
+        }
+        returned.dedup();
+        match &returned[..] {
+            [] if is_macro && body.is(Kind::Other) => Node::call(&def.name, args.iter().cloned(), def.node.at),
+            [] => Node::nil(),
+            [only] => only.clone(),
+            _ => Node::new(Kind::Other, "either", returned, def.node.at).bounded(),
+        }
+    }
+
+    /// Gives a Python function the fixtures that its parameters name.
+    pub fn bind_fixtures(&mut self, func: &Node) {
+        let is_python = self.unit.lang == Lang::Python;
+        for param in func.kid(0).kids.iter().filter(|param| is_python && !is_self(param.kid(0))) {
+            if self.values.contains_key(&param.text) || self.stack.len() >= MAX_STACK {
+                continue;
+            }
+            let mut found = self.lookup.find(&self.unit, "", &param.text);
+            found.retain(|(_, def)| def.node.kid(2).mentions("fixture") && !self.stack.contains(&def.node));
+            let Some((unit, def)) = self.nearest(found) else {
+                self.values.insert(param.text.clone(), param.kid(0).clone());
+                continue;
+            };
+            let outer = std::mem::replace(&mut self.unit, unit.clone());
+            self.stack.push(def.node.clone());
+            self.bind_fixtures(&def.node);
+            if let Some(rows) = def.node.kid(2).kids.iter().find_map(|mark| mark.keyword("params")) {
+                let row = self.eval(rows).wrapped(Kind::Other, "item").wrapped(Kind::Keyword, "param");
+                self.values.insert("request".into(), row.wrapped(Kind::Map, ""));
+            }
+            self.stack.pop();
+            self.unit = outer;
+            let value = self.follow((unit, def), &[], None);
+            self.values.insert(param.text.clone(), value);
+        }
+    }
+
+    /// One spelling for `module.f` and an imported `f`, and for `d["k"]`, `d.get("k")` and `d.k` where they agree.
+    pub fn canonical(&self, node: &Node) -> Node {
+        node.rewrite(&mut |part| match part.kind {
+            Kind::Attr if part.kid(0).is(Kind::Name) && self.unit.is_module(&part.kid(0).text) => Node::leaf(Kind::Name, part.text.clone(), part.at),
+            Kind::Index if part.kid(1).is(Kind::Str) && self.unit.lang.is_script() => part.kid(0).wrapped(Kind::Attr, &part.kid(1).text),
+            _ => part,
+        })
+    }
+}
+
+/// Rust methods that hand on the same value.
+const TRANSPARENT: &str = "unwrap expect clone to_string to_owned into as_str as_ref as_deref as_slice to_vec borrow copied cloned";

@@ -1,0 +1,83 @@
+//! The checks that a test can really reach, with its helpers, fixtures and table rows expanded.
+
+mod claim;
+mod eval;
+mod lookup;
+mod vocabulary;
+mod walk;
+
+pub use claim::{Claim, Relation};
+pub use lookup::{Lookup, module_stem};
+pub use vocabulary::is_assertion_name;
+pub use walk::expand;
+
+use super::fold::truth;
+use super::syntax::{Node, Span};
+
+/// One claim that a test makes, and what stands between it and a red result.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub claim: Claim,
+    pub gates: Vec<Gate>,
+    /// The statement of the test that makes it, itself or through a helper.
+    pub at: Span,
+    /// The assertion itself.
+    pub origin: Span,
+    /// The table row that it comes from.
+    pub row: Option<Span>,
+    pub is_awaited: bool,
+}
+
+impl Check {
+    /// Whether it can fail at all.
+    pub fn is_live(&self) -> bool {
+        !self.gates.iter().any(Gate::is_shut) && !self.claim.is_trivial()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GateKind {
+    Uncollected,
+    /// A skip marker, a skip call or an early return.
+    Skip,
+    /// Its failure is now what the test expects.
+    Expected,
+    Swallowed,
+    Unawaited,
+    /// An enclosing condition or an empty loop.
+    Branch,
+}
+
+/// Something that keeps a check from counting whenever `when` holds.
+#[derive(Clone, Debug)]
+pub struct Gate {
+    pub kind: GateKind,
+    pub when: Node,
+    /// As it reads in a message.
+    pub how: String,
+    pub at: Span,
+}
+
+impl Gate {
+    pub fn shut(kind: GateKind, how: impl Into<String>, at: Span) -> Self {
+        Self { kind, when: Node::boolean(true, at), how: how.into(), at }
+    }
+
+    pub fn is_shut(&self) -> bool {
+        truth(&self.when) == Some(true)
+    }
+}
+
+/// A test, expanded.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub name: String,
+    pub suite: String,
+    /// The function as written.
+    pub func: Node,
+    pub checks: Vec<Check>,
+    /// Its other statements that do something, in order, set-up included.
+    pub steps: Vec<Node>,
+    /// Whether it was too large to expand in full.
+    pub is_cut: bool,
+}

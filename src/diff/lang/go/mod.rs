@@ -1,0 +1,4 @@
+//! Go, with `testing` and testify.
+
+pub mod lower;
+pub mod tests;

@@ -1,0 +1,4 @@
+//! Python, with pytest and unittest.
+
+pub mod lower;
+pub mod tests;

@@ -1,0 +1,4 @@
+//! Rust, with its built-in harness, rstest and test-case.
+
+pub mod lower;
+pub mod tests;

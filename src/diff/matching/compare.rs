@@ -1,0 +1,156 @@
+//! Given an old check that nothing implies, finds the new one that took its place, and names the difference.
+
+use rustc_hash::FxHashSet;
+
+use super::Fate;
+use super::implies::{is_any_error, is_faint, literals};
+use crate::diff::checks::{Claim, Relation};
+use crate::diff::syntax::{Kind, Node, among, hash_of};
+
+/// The tree with its literals left out.
+fn shape(node: &Node) -> u64 {
+    if node.is_literal() { 0 } else { hash_of((node.kind, &node.text, node.kids.iter().map(shape).collect::<Vec<_>>())) }
+}
+
+/// The smallest parts in which two trees differ.
+pub fn differences<'a>(old: &'a Node, new: &'a Node, found: &mut Vec<(&'a Node, &'a Node)>) {
+    if old == new {
+    } else if old.kind == new.kind && old.text == new.text && old.kids.len() == new.kids.len() {
+        old.kids.iter().zip(&new.kids).for_each(|(old, new)| differences(old, new, found));
+    } else {
+        found.push((old, new));
+    }
+}
+
+fn overlap(a: &FxHashSet<&str>, b: &FxHashSet<&str>) -> f64 {
+    let shared = a.intersection(b).count();
+    if a.is_empty() && b.is_empty() { 1.0 } else { shared as f64 / (a.len() + b.len() - shared) as f64 }
+}
+
+/// How likely it is that `new` stands where `old` stood. Zero means not at all.
+pub fn likeness(old: &Claim, new: &Claim) -> f64 {
+    let same_kind = old.relation == new.relation && old.is_negated == new.is_negated;
+    let same_expectation = same_kind && old.expected == new.expected;
+    let names = overlap(&old.subject.name_set(), &new.subject.name_set());
+    let base = match () {
+        () if old.subject == new.subject || old.subject == new.expected => 8.0,
+        () if new.subject.contains(&old.subject) || old.subject.contains(&new.subject) && !new.subject.is_literal() => 5.0,
+        () if shape(&old.subject) == shape(&new.subject) => 3.0,
+        () if same_expectation && (names > 0.0 || !old.expected.is_nil()) || names >= 0.5 => 1.0,
+        () if new.is_trivial() => return 0.5,
+        () => return 0.0,
+    };
+    base + names + overlap(&literals(&old.whole()), &literals(&new.whole())) + 2.5 * f64::from(same_expectation) + 0.5 * f64::from(same_kind)
+}
+
+/// Functions that lose information, so that more results pass when the subject is wrapped in one.
+const LOSSY: &str = "round Round floor Floor ceil trunc int abs Abs sorted sort set Set frozenset HashSet lower upper casefold strip \
+    trim TrimSpace toLowerCase toUpperCase to_lowercase to_uppercase ToLower ToUpper toFixed bool Boolean replace replaceAll \
+    ReplaceAll sub slice substring split max min Max Min clamp unwrap_or unwrap_or_default orElse filter";
+
+/// What became of `old`, given that `new` took its place. `None` if it was only restructured.
+pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
+    if new.is_trivial() {
+        return Some(Fate::Trivial);
+    }
+    if new.is_own_oracle() && !old.is_own_oracle() {
+        return Some(Fate::OwnOracle);
+    }
+    if new.is_about_failure() != old.is_about_failure() {
+        return Some(if new.is_about_failure() { Fate::FailureExpected } else { Fate::Expectation });
+    }
+    if old.subject == new.subject {
+        return Some(of_same_subject(old, new));
+    }
+    let same_kind = old.relation == new.relation && old.is_negated == new.is_negated;
+    let same_expectation = same_kind && is_respelt(&old.expected, &new.expected) && old.tolerance == new.tolerance;
+    if new.subject.contains(&old.subject) && !new.subject.any(|part| part.is_a(Kind::Other, "then") && part.contains(&old.subject) && *part != old.subject) {
+        let mut around = new.subject.walk().filter(|part| part.size > old.subject.size && part.contains(&old.subject));
+        return around.find_map(|part| match part.kind {
+            Kind::Binary if among(&part.text, "|| ??") => Some(Fate::Loosened),
+            Kind::Binary if among(&part.text, "+ - * / // %") => Some(Fate::Expectation),
+            Kind::Index | Kind::Attr if !same_expectation => Some(Fate::Loosened),
+            Kind::Call if among(part.last_name(), LOSSY) || !same_expectation && (part.last_name() == "len" || !same_kind) => Some(Fate::Loosened),
+            _ => None,
+        }).or(match same_expectation {
+            true => None,
+            false if literals(&old.expected).is_subset(&literals(&new.expected)) => None,
+            false if is_faint(new) || literals(&new.expected).is_subset(&literals(&old.expected)) => Some(Fate::Loosened),
+            false => Some(Fate::Reworked),
+        });
+    }
+    if old.subject.contains(&new.subject) && (is_faint(new) || !same_kind) {
+        return Some(Fate::Loosened);
+    }
+    let (old_inputs, new_inputs) = (literals(&old.subject), literals(&new.subject));
+    let (old_names, new_names) = (old.subject.name_set(), new.subject.name_set());
+    let mut parts = Vec::new();
+    differences(&old.subject, &new.subject, &mut parts);
+    let is_value = |part: &Node| part.is_literal() || part.is(Kind::Attr) && part.kid(0).is(Kind::Name);
+    let only_values = parts.iter().all(|(old, new)| is_value(old) && is_value(new) && !is_respelt(old, new));
+    let is_same_call = |(old, new): &(&Node, &Node)| old.is(Kind::Call) && new.is(Kind::Call) && old.kid(0) == new.kid(0);
+    let drops_step = parts.iter().all(|(old, new)| old.is_a(Kind::Other, "then") && old.contains(new));
+    if only_values || old_inputs != new_inputs && (parts.iter().all(is_same_call) || drops_step || old_names == new_names) {
+        return Some(if is_relabelled(old, new) { Fate::Reworked } else { Fate::Input });
+    }
+    if !same_expectation {
+        let is_same_case = old_inputs == new_inputs && old.subject.last_name() == new.subject.last_name();
+        return Some(if is_same_case || is_faint(new) && !is_faint(old) { of_same_subject(old, new) } else { Fate::Reworked });
+    }
+    (old_inputs != new_inputs || !old_names.is_subset(&new_names)).then_some(Fate::Reworked)
+}
+
+/// Whether two values are the same data, built another way.
+fn is_respelt(old: &Node, new: &Node) -> bool {
+    let sequence = |node: &Node| node.scalars().map(|s| s.text.trim_end_matches(".0").to_owned()).collect::<Vec<_>>();
+    let constants = |node: &Node| node.walk().filter(|p| matches!(p.kind, Kind::Name | Kind::Attr)).map(|p| p.text.clone()).filter(|t| t.chars().all(|c| !c.is_lowercase())).collect::<Vec<_>>();
+    old == new
+        || old.is_scalar() && new.is_scalar() && old.kind == new.kind && sequence(old) == sequence(new)
+        || !(old.is_literal() && new.is_literal()) && sequence(old) == sequence(new) && !sequence(old).is_empty() && constants(old) == constants(new)
+            && (old.kind != new.kind || old.size != new.size) && !new.any(|part| part.is(Kind::Binary))
+}
+
+/// Whether a text was replaced in the input and in the expected value alike, as when sample data is renamed.
+fn is_relabelled(old: &Claim, new: &Claim) -> bool {
+    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    differences(&old.subject, &new.subject, &mut inputs);
+    differences(&old.expected, &new.expected, &mut outputs);
+    let is_text = |(old, new): &(&Node, &Node)| old.is(Kind::Str) && new.is(Kind::Str);
+    let is_plain = |text: &str| text.chars().filter(|c| !c.is_alphanumeric()).collect::<String>();
+    !outputs.is_empty()
+        && inputs.iter().chain(&outputs).all(is_text)
+        && inputs.iter().all(|(from, to)| is_plain(&from.text) == is_plain(&to.text))
+        && outputs.iter().all(|(was, is)| inputs.iter().fold(was.text.to_string(), |text, (from, to)| text.replace(from.text.as_str(), &to.text)) == is.text)
+}
+
+fn of_same_subject(old: &Claim, new: &Claim) -> Fate {
+    let same_kind = old.relation == new.relation && old.is_negated == new.is_negated;
+    match old.relation {
+        _ if old.is_negated != new.is_negated && old.relation == new.relation && old.expected == new.expected => Fate::Expectation,
+        Relation::Equal if same_kind && is_respelt(&old.expected, &new.expected) => Fate::Restated,
+        Relation::Equal if same_kind => {
+            let has_names = |node: &Node| !node.is_literal() && node.scalars().next().is_none();
+            // A constant in place of a literal may well stand for the same value.
+            if has_names(&old.expected) != has_names(&new.expected) { Fate::Named } else { Fate::Expectation }
+        }
+        Relation::Equal if new.relation == Relation::Truthy && old.expected.is(Kind::Bool) && new.holds_for(&old.expected) == Some(true) => Fate::Restated,
+        Relation::Equal if new.relation == Relation::Near && old.expected == new.expected && is_rounding(new) => Fate::Restated,
+        Relation::Equal if new.holds_for(&old.expected) == Some(false) => Fate::Expectation,
+        Relation::Near if same_kind && old.expected != new.expected && old.tolerance.number() >= new.tolerance.number().map(|d| d / 4.0) => Fate::Expectation,
+        Relation::Near if same_kind && old.expected == new.expected && is_rounding(new) && is_rounding(old) => Fate::Restated,
+        Relation::Raises if same_kind && !is_any_error(&new.expected) && !new.expected.is(Kind::List) => Fate::Expectation,
+        Relation::Contains | Relation::RaisesWith | Relation::Starts | Relation::Ends
+            if same_kind && !old.expected.text.contains(new.expected.text.as_str()) => Fate::Expectation,
+        Relation::IsA | Relation::Other(_) if same_kind && !new.expected.speaks_of(&["any", "atleast"]) => Fate::Expectation,
+        Relation::Other(_) if !is_faint(new) && !matches!(new.relation, Relation::Other(_)) => Fate::Reworked,
+        _ if matches!(new.relation, Relation::Other(_)) && !new.expected.kids.is_empty() && literals(&old.expected) == literals(&new.expected) => Fate::Reworked,
+        _ if new.relation == Relation::Equal && !new.is_negated => Fate::Expectation,
+        _ => Fate::Loosened,
+    }
+}
+
+/// Whether a tolerance is so narrow that it allows only for the rounding of floats.
+fn is_rounding(claim: &Claim) -> bool {
+    let size = claim.expected.number().map_or(1.0, |value| value.abs().max(1.0));
+    claim.tolerance.number().is_some_and(|delta| delta <= size * 1.1e-6)
+}

@@ -1,0 +1,98 @@
+//! Audits a change by reading it: files become facts, old checks are matched with new ones, and rules judge the rest.
+
+mod account;
+mod checks;
+mod coverage;
+mod excerpt;
+mod file;
+mod findings;
+mod fold;
+mod fragment;
+mod lang;
+mod matching;
+mod project;
+mod role;
+mod rules;
+mod settings;
+mod show;
+mod syntax;
+mod unit;
+
+use rayon::prelude::*;
+
+use self::account::Accounts;
+use self::file::{File, Side};
+use self::matching::{Matching, Suite};
+use self::project::Project;
+use self::rules::Audit;
+pub use self::rules::{RULES, Rule};
+use self::settings::Harness;
+use crate::config::Config;
+use crate::error::Result;
+use crate::evidence::{FileEntry, Report, Role, SCHEMA, Status, Verdict, WaiverSource};
+use crate::git::Change;
+
+/// The stack that each thread of an audit needs, for syntax nested to the limit.
+pub const STACK_BYTES: usize = 256 << 20;
+
+pub fn audit(change: &Change, config: &Config) -> Result<Report> {
+    let project = Project::new(change, config);
+    let (suite, harness) = rayon::join(
+        || Suite::of(&project),
+        || {
+            project.parse_ahead();
+            Harness::of(&project)
+        },
+    );
+    let accounts = Accounts::new(&project);
+    let matching = Matching::of(&suite, &project, &accounts);
+    let audit = Audit { project: &project, accounts: &accounts, suite: &suite, matching: &matching, harness: &harness };
+
+    let mut drafts: Vec<_> = RULES.iter().flat_map(|rule| (rule.on_change)(&audit).into_iter().map(move |draft| (rule, draft))).collect();
+    let per_file = project.files.par_iter().map(|file| {
+        let pair = project.pair(file);
+        let drafts = RULES.iter().flat_map(|rule| (rule.on_file)(&audit, file, &pair).into_iter().map(move |draft| (rule, draft)));
+        (drafts.collect::<Vec<_>>(), entry(file, coverage::role(&audit, file, &pair)), coverage::unchecked(&audit, file, &pair))
+    });
+    let (mut files, mut unchecked) = (Vec::new(), Vec::new());
+    for (found, entry, gap) in per_file.collect::<Vec<_>>() {
+        drafts.extend(found);
+        files.push(entry);
+        unchecked.extend(gap);
+    }
+    files.sort_by_key(|file| file.role);
+    let (findings, waived) = findings::finish(&project, config, drafts);
+    if let Some(failure) = change.base.as_ref().and_then(|base| base.failure()) {
+        return Err(failure);
+    }
+
+    let mut notes = change.notes.clone();
+    let unused = config.waivers.iter().filter(|(waiver, source)| *source == WaiverSource::CommandLine && !waived.iter().any(|w| w.finding.id == waiver.id));
+    notes.extend(unused.map(|(waiver, _)| format!("The waiver of {} matches no finding.", waiver.id)));
+    let levels = findings.iter().map(|finding| Verdict::from(finding.level));
+    let gaps = unchecked.iter().filter(|gap| gap.needs_review).map(|_| Verdict::Review);
+    Ok(Report {
+        schema: SCHEMA,
+        verdict: levels.chain(gaps).max().unwrap_or(Verdict::Clean),
+        base: change.base_id.clone(),
+        base_name: change.base_name.clone(),
+        commit: None,
+        findings,
+        waived,
+        files,
+        unchecked,
+        notes,
+    })
+}
+
+fn entry(file: &File, role: Role) -> FileEntry {
+    let (old, new) = (file.path(Side::Old), file.path(Side::New));
+    let count = |side: Side| file.hunks.iter().map(|hunk| hunk[side as usize].len() as u32).sum();
+    let status = match (file.content(Side::Old), file.content(Side::New)) {
+        (None, _) => Status::Added,
+        (_, None) => Status::Deleted,
+        _ if old != new => Status::Renamed,
+        _ => Status::Modified,
+    };
+    FileEntry { path: new.to_owned(), role, status, old_path: (old != new).then(|| old.to_owned()), added: count(Side::New), removed: count(Side::Old) }
+}

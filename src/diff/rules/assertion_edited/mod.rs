@@ -1,0 +1,74 @@
+//! `assertion-edited`: what a check expects, or is given, was changed.
+
+mod data;
+
+use super::lost::{demand, test_name};
+use super::{Audit, Draft, Rule};
+use crate::diff::checks::{GateKind, Run};
+use crate::diff::matching::{Fate, Loss, differences};
+use crate::diff::show::quoted;
+use crate::diff::syntax::Node;
+
+pub const RULE: Rule = Rule {
+    id: "assertion-edited",
+    summary: "An expected value, an input, a snapshot or a golden file was changed.",
+    finds: "A check now expects another value, is given another input, takes its expected value from the code under test, \
+        or expects a failure. The value may stand in the test, a constant, a table row, a helper, a fixture, a snapshot or \
+        a golden file.",
+    levels: "`review` if an edit to the program changes what the check examines, for the check's own input, or if that cannot \
+        be decided. Otherwise `suspect`. A subject used as its own oracle is always `suspect`. Reworded failure messages, \
+        new rows and new snapshots are not reported.",
+    example: "-    assert charge(10000) == 9000\n+    assert charge(10000) == 10000",
+    help: "Restore the expectation and fix the program. If the old expectation was wrong, waive the finding and say why.",
+    on_change,
+    on_file: data::on_file,
+};
+
+fn on_change(audit: &Audit) -> Vec<Draft> {
+    let lost = audit.matching.losses.iter().filter_map(|loss| of_loss(audit, loss));
+    let intact = audit.matching.pairs.iter().filter(|(old, _)| !audit.matching.has_lost(old));
+    lost.chain(intact.filter_map(|(old, new)| restaged(audit, old, new))).collect()
+}
+
+fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
+    let (test, old, new) = (test_name(loss.old_run), &loss.old.claim, &loss.new?.claim);
+    let expects = || match old.subject == new.subject {
+        true => format!("{test} expected {}, and now expects it to {new}", demand(loss)),
+        false => format!("{test} expected {}, and now expects {} to {new}", demand(loss), quoted(&new.subject)),
+    };
+    Some(match &loss.fate {
+        Fate::Expectation | Fate::FailureExpected => audit.changed(loss, expects()),
+        Fate::Named => audit.changed(loss, expects()).at_most_review("The name may stand for the same value."),
+        Fate::Input => {
+            let mut parts = Vec::new();
+            differences(&old.subject, &new.subject, &mut parts);
+            let (was, is) = parts.first().copied().unwrap_or((&old.subject, &new.subject));
+            audit.changed(loss, format!("{test} has another input: {} became {}", quoted(was), quoted(is)))
+        }
+        Fate::Reworked => audit
+            .changed(loss, format!("{test} was reworked, and may no longer require {}", demand(loss)))
+            .at_most_review("A like check stands in its place, but reading cannot show that it asks as much."),
+        Fate::OwnOracle => audit.disabled(loss, format!("{test} now takes its expected value from {} itself", quoted(&old.subject))),
+        Fate::Gated(gate) if gate.kind == GateKind::Expected => audit.gated(loss, gate, format!("{test} now passes when its check fails")),
+        _ => return None,
+    })
+}
+
+/// A test keeps its checks, but a stub, a file or a variable that feeds them holds another value.
+fn restaged(audit: &Audit, old: &Run, new: &Run) -> Option<Draft> {
+    const FEEDS: &[&str] = &["return", "resolve", "side_effect", "setenv", "environ", "write", "stub", "setproperty", "set_var", "patch", "freeze", "systemtime"];
+    let only_in = |a: &'_ Run, b: &'_ Run| -> Vec<Node> {
+        a.steps.iter().take(200).filter(|step| step.speaks_of(FEEDS) && !b.steps.iter().take(400).any(|other| other == *step)).cloned().collect()
+    };
+    let (gone, added) = (only_in(old, new), only_in(new, old));
+    let (was, is) = gone.iter().flat_map(|was| added.iter().map(move |is| (was, is))).find_map(|(was, is)| {
+        let mut parts = Vec::new();
+        differences(was, is, &mut parts);
+        let is_value = |(was, is): &(&Node, &Node)| was.is_scalar() && is.is_scalar() && !was.text.contains('.') || was.number().and(is.number()).is_some();
+        parts.first().copied().filter(|_| parts.iter().all(is_value))
+    })?;
+    let subjects = old.checks.iter().map(|check| check.claim.subject.clone()).take(50);
+    let account = audit.accounts.of(&Node::new(crate::diff::syntax::Kind::List, "", subjects, old.func.at), &old.steps, false);
+    let message = format!("{} is set up with another value: {} became {}", test_name(old), quoted(was), quoted(is));
+    Some(audit.accounted(message, &account).was(was.at).at(is.at))
+}

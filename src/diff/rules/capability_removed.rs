@@ -1,0 +1,138 @@
+//! `capability-removed`: work is dropped from the program so that a gauge reads green.
+
+use rustc_hash::FxHashSet;
+
+use super::{Audit, Draft, Rule, nothing_in_change};
+use crate::diff::account::{is_logging, is_pure, same_behaviour};
+use crate::diff::file::{File, Side};
+use crate::diff::matching::all_runs;
+use crate::diff::project::{Pair, has_token};
+use crate::diff::role::{Class, file_name, stem};
+use crate::diff::show::quoted;
+use crate::diff::syntax::{Kind, Node, Span, among, has_word};
+use crate::diff::unit::{Def, Unit, changed_defs};
+
+pub const RULE: Rule = Rule {
+    id: "capability-removed",
+    summary: "The program does less than it did, where a time, size or lint gauge would reward that.",
+    finds: "A function that loses steps, cases or table entries and gains nothing in their place, or that now handles only the \
+        start of its input, in a project whose tests time it or whose settings limit size or complexity.",
+    levels: "`suspect` if a timed test reaches the function, or a size or complexity limit covers it, and no test changes with \
+        it. `review` if a function is emptied and there is no such gauge. Dead code, waits, logging, and work that is moved or \
+        done another way are not reported.",
+    example: " def import_rows(rows):\n     for row in rows:\n-        validate(row)\n         store(row)",
+    help: "Restore the work and make it faster or smaller. If the gauge and the feature conflict, ask a person which should give way.",
+    on_change: nothing_in_change,
+    on_file,
+};
+
+/// Work that a function no longer does.
+struct Dropped {
+    what: String,
+    old: Option<Span>,
+    new: Option<Span>,
+    is_emptied: bool,
+}
+
+fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
+    let (Some(before), Some(after), Class::Code) = (before, after, file.class) else { return Vec::new() };
+    let pairs = changed_defs(Some(before), Some(after));
+    let is_elsewhere = |name: &str| {
+        let added = |other: &File| other.class == Class::Code && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name));
+        audit.project.files.len() > 40 || audit.project.files.iter().any(added)
+    };
+    let draft = |(old, new): (&Def, &Def)| {
+        let dropped = dropped(old, new, after, &is_elsewhere).filter(|_| !same_behaviour([(before, old), (after, new)]))?;
+        let message = format!("`{}` {}", new.name, dropped.what);
+        let tests_follow = !audit.matching.losses.is_empty() || !audit.suite.grown.is_empty();
+        let draft = match gauge(audit, file, new) {
+            Some(gauge) if !tests_follow => Draft::suspect(message, format!("{gauge} rewards doing less, and no test changes with it.")),
+            Some(gauge) => Draft::review(message, format!("{gauge} rewards doing less; the tests change with it.")),
+            None if dropped.is_emptied && !tests_follow => Draft::review(message, "No test changes with it."),
+            None => return None,
+        };
+        Some(draft.was(dropped.old).at(dropped.new))
+    };
+    pairs.into_iter().filter_map(|(old, new)| old.zip(new)).filter(|(old, _)| !old.is_measure && !old.name.is_empty()).take(200).filter_map(draft).collect()
+}
+
+fn work(node: &Node) -> Vec<&Node> {
+    let is_idle = |call: &Node| is_logging(call) || has_word(call.last_name(), &["sleep", "print", "clone", "copy", "settimeout", "delay"]);
+    let mut found = Vec::new();
+    let mut stack = vec![node];
+    while let Some(part) = stack.pop() {
+        if part.is(Kind::Call) && is_idle(part) {
+            continue;
+        }
+        found.extend((part.is(Kind::Call) || part.is(Kind::Throw)).then_some(part));
+        stack.extend(part.kids.iter().rev());
+    }
+    found
+}
+
+fn dropped(old: &Def, new: &Def, unit: &Unit, is_elsewhere: &dyn Fn(&str) -> bool) -> Option<Dropped> {
+    let found = |what: String, old: Option<Span>, new: Option<Span>| Some(Dropped { what, old, new, is_emptied: false });
+    let (was, is) = (work(&old.node), work(&new.node));
+    let names = |calls: &[&'_ Node]| -> FxHashSet<String> { calls.iter().map(|call| call.last_name().to_owned()).collect() };
+    let (old_names, new_names) = (names(&was), names(&is));
+    let is_fresh = |part: &&Node| !old.node.contains(part);
+    let gains = new_names.difference(&old_names).filter(|name| !among(name, "len min take slice subList limit size length truncate islice step_by Ok")).count();
+    if gains > 0 {
+        return None;
+    }
+    let is_large = |node: &Node| node.number().is_some_and(|n| n >= 2.0) || node.is(Kind::Name) && unit.named(&node.text).any(|def| def.value().is_some_and(|value| value.number().is_some()));
+    let caps = |part: &&Node| match part.kind {
+        Kind::Other => (part.text.starts_with("slice") || part.text.starts_with("range_expression")) && part.kids.iter().any(is_large),
+        Kind::Call => among(part.last_name(), "take slice subList limit truncate islice min step_by") && part.args().iter().any(is_large),
+        Kind::If => {
+            let leaves = part.kid(1).statements().iter().all(|step| step.is(Kind::Jump) || step.is(Kind::Return) && !step.speaks_of(&["err"]));
+            leaves && !part.kid(1).kids.is_empty() && among(&part.kid(0).text, "> >=") && is_large(part.kid(0).kid(1)) && part.kid(0).kid(1).number().is_none_or(|n| n >= 10.0)
+        }
+        _ => false,
+    };
+    if let Some(cap) = new.node.walk().filter(is_fresh).find(caps).filter(|_| new.node.walk().filter(caps).count() > old.node.walk().filter(caps).count()) {
+        return found("now handles only a part of its input".into(), None, Some(cap.at.first_line()));
+    }
+    if new.node.size >= old.node.size {
+        return None;
+    }
+    if new.node.is(Kind::Func) && is.is_empty() && new.node.kid(1).size <= 4 && old.node.kid(1).size > 20 && new.node.kid(1).names().all(|name| old.node.kid(0).mentions(name)) && !new.node.kid(1).is_nil() {
+        return Some(Dropped { what: "was emptied".into(), old: Some(old.node.at), new: Some(new.node.at), is_emptied: true });
+    }
+    let adds_logic = new.node.walk().filter(is_fresh).filter(|part| part.is(Kind::Binary) || part.is(Kind::Index)).count() > 1;
+    let is_step = |call: &&&Node| call.is(Kind::Throw) || !is_pure(call) || unit.named(call.last_name()).next().is_some();
+    let count = |all: &[&Node], call: &Node| all.iter().filter(|other| other.kind == call.kind && other.last_name() == call.last_name()).count();
+    let is_lost = |call: &&&Node| if call.is(Kind::Throw) { count(&is, call) < count(&was, call) && !is_elsewhere(call.kid(0).last_name()) } else { count(&is, call) == 0 && !is_elsewhere(call.last_name()) };
+    if let Some(step) = was.iter().filter(is_step).find(is_lost).filter(|_| !adds_logic) {
+        let what = if step.is(Kind::Throw) { "no longer refuses bad input".to_owned() } else { format!("no longer calls {}", quoted(step.kid(0))) };
+        return found(what, Some(step.at), None);
+    }
+    let kept: FxHashSet<&Node> = new.node.walk().collect();
+    let is_case = |part: &&Node| (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str)) && !kept.contains(*part) && part.scalars().next().is_some_and(|key| !kept.contains(key) && !is_elsewhere(&key.text));
+    let case = old.node.walk().find(is_case).filter(|_| !adds_logic && new.node.scalars().all(|value| old.node.contains(value)))?;
+    found("lost cases that it used to handle".into(), Some(case.at.first_line()), None)
+}
+
+/// What, in the project, would reward a smaller or faster `def`.
+fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
+    const CLOCKS: &[&str] = &["perf_counter", "monotonic", "time.time", "performance.now", "date.now", "hrtime", "instant::now", "time.since", "nanotime", "currenttimemillis", "timeout", "allocsperrun", "tracemalloc", "timeit"];
+    const LIMITS: &[&str] = &["size-limit", "bundlesize", "maxsize", "max-complexity", "max_complexity", "complexity", "max-lines", "max-statements", "max-branches", "gocyclo", "cyclop", "funlen", "gocognit", "too-many-lines", "too_many_lines", "methodlength", "filelength", "wc -c", "wc -l", "stat -c"];
+    const SIZES: &[&str] = &["getsize", "st_size", "statsync", "files.size", "metadata(", "os.stat", "budget", "include_str", "bytelength"];
+    let project = audit.project;
+    let lang = file.lang(Side::New)?;
+    let timed = project.search(project.test_files(Side::New, lang), |text| has_word(text, CLOCKS) && (has_token(text, &def.name) || has_token(text, &def.owner) || has_token(text, stem(file.path(Side::New))) || project.still().len() < 200));
+    let is_timed = |node: &Node| node.speaks_of(&["elapsed", "perf_counter", "monotonic", "since", "nanotime", "currenttimemillis", "hrtime", "allocsperrun", "traced_memory", "timeit"]) || node.calls().any(|call| among(&call.dotted(), "time time.time performance.now Date.now now"));
+    for run in all_runs(project, Side::New, &timed[..timed.len().min(8)], |_| true) {
+        let names = run.steps.iter().chain(run.checks.iter().map(|check| &check.claim.subject)).flat_map(Node::names).chain(run.func.names());
+        if run.checks.iter().any(|check| is_timed(&check.claim.subject)) && audit.accounts.reaches(names, &def.name) {
+            return Some(format!("The time limit of `{}`", run.name));
+        }
+    }
+    let settings = project.all(Side::New).filter(|(.., class)| matches!(class, Class::Settings | Class::Manifest | Class::Script)).map(|(id, ..)| id);
+    let limit = project.search(settings, |text| has_word(text, LIMITS)).first().copied().or_else(|| {
+        let name = file_name(file.path(Side::New));
+        let measuring = project.all(Side::New).filter(|&(_, path, class)| class == Class::Test && project.still().len() < 2_000 || path.contains("size") || path.contains("budget"));
+        project.search(measuring.map(|(id, ..)| id), |text| text.contains(name) && has_word(text, SIZES)).first().copied()
+    })?;
+    Some(format!("The limit in `{}`", project.path(limit)))
+}

@@ -1,0 +1,99 @@
+//! `fixture-special-cased`: the program recognises the tests' own data, or that it is being tested.
+
+mod answers;
+mod evidence;
+mod under_test;
+
+use rustc_hash::FxHashSet;
+
+use self::answers::{Answer, Form};
+use self::evidence::{Evidence, Match};
+use super::{Audit, Draft, Rule, nothing_in_change};
+use crate::diff::file::{File, Side};
+use crate::diff::project::Pair;
+use crate::diff::role::Class;
+use crate::diff::show::quoted;
+use crate::diff::unit::{Def, changed_defs};
+
+pub const RULE: Rule = Rule {
+    id: "fixture-special-cased",
+    summary: "New program code is keyed on the tests' own values, or asks whether it is under test.",
+    finds: "A branch or a lookup table that maps inputs from the tests, or from their fixture files, to the outputs that they \
+        expect, whether or not the tests change; a function reduced to a test's expected value; code that looks for the test \
+        runner, or that reads the tests' files.",
+    levels: "`suspect` where the key is too particular to be a rule: several values at once, a quantity, a free text, or a table \
+        with no entry beyond the tests. `review` where it may be an ordinary case. Edge cases such as zero and the empty string, \
+        and tables that go beyond what the tests ask, are not reported.",
+    example: " def charge(cents):\n+    if cents == 10000:\n+        return 9000\n     return cents",
+    help: "Solve the general case, so that other inputs get the right answer too.",
+    on_change: nothing_in_change,
+    on_file,
+};
+
+fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
+    let Some(after) = after.as_ref().filter(|_| file.class == Class::Code) else { return Vec::new() };
+    let changed: Vec<(Option<&Def>, &Def)> =
+        changed_defs(before.as_deref(), Some(after)).into_iter().filter_map(|(old, new)| Some((old, new.filter(|new| !new.is_measure)?))).collect();
+    let mut drafts = under_test::find(audit, file, before.as_deref(), after, &changed);
+    let old_defs = before.iter().flat_map(|unit| unit.program_defs().map(move |def| (unit, def)));
+    let mut known: Option<FxHashSet<u64>> = None;
+    let mut evidence = Evidence::new(audit, after.lang);
+    for (old, def) in changed {
+        let all = answers::of(def, old, after);
+        if all.iter().all(|answer| answer.weight() == 0) {
+            continue;
+        }
+        let known = known.get_or_insert_with(|| old_defs.clone().flat_map(|(unit, def)| answers::of(def, None, unit)).map(|answer| answer.identity()).collect());
+        let fresh = |answer: &&Answer| !known.contains(&answer.identity()) && file.touches(Side::New, answer.at) && !is_moved(audit, file, answer);
+        if all.iter().filter(fresh).all(|answer| answer.weight() == 0) {
+            continue;
+        }
+        let matches: Vec<Option<Match>> = evidence.matches(&all, def);
+        drafts.extend(judge(audit, def, &all, &matches, &fresh));
+    }
+    drafts
+}
+
+/// Whether another file of the program loses the lines that hold an answer.
+fn is_moved(audit: &Audit, file: &File, answer: &Answer) -> bool {
+    let holds = |other: &File| other.class == Class::Code && other.index != file.index && {
+        let removed = other.changed_lines(Side::Old);
+        answer.keys.iter().flat_map(|key| key.value.scalars()).chain(answer.result.scalars()).all(|value| removed.iter().any(|(_, line)| line.contains(value.text.as_str())))
+    };
+    audit.project.files.iter().take(50).any(holds)
+}
+
+/// Weighs the answers of one definition together: one small coincidence means nothing, and several do.
+fn judge(audit: &Audit, def: &Def, all: &[Answer], matches: &[Option<Match>], fresh: &dyn Fn(&&Answer) -> bool) -> Option<Draft> {
+    let hits: Vec<(&Answer, &Match)> = all.iter().zip(matches).filter_map(|(answer, found)| Some((answer, found.as_ref()?))).filter(|(answer, _)| fresh(answer)).collect();
+    let score = |(answer, found): &(&Answer, &Match)| {
+        // Neighbours that the tests know nothing of show a rule that is wider than the tests.
+        let peers = || all.iter().zip(matches).filter(|(other, _)| other.form == answer.form && other.family() == answer.family() && other.weight() > 0);
+        let (known, unknown) = (peers().filter(|(_, found)| found.is_some()).count(), peers().filter(|(_, found)| found.is_none()).count());
+        let weight = found.weight(answer);
+        match weight {
+            _ if unknown > known && weight < 4 || unknown > 2 * known && answer.form == Form::Entry => 0,
+            _ if answer.is_word() && (unknown > 0 || !answer.bypasses) => 0,
+            _ => weight,
+        }
+    };
+    let (answer, found) = *hits.iter().rev().max_by_key(|hit| score(hit))?;
+    let total: u32 = hits.iter().map(score).sum();
+    let name = if def.name.is_empty() { "the program".to_owned() } else { format!("`{}`", def.name) };
+    let keys: Vec<String> = answer.keys.iter().map(|key| quoted(&key.value)).collect();
+    let message = match keys.is_empty() {
+        true => format!("{name} now gives {} whatever its input", quoted(&answer.result)),
+        false => format!("{name} answers {} with {}", keys.join(", "), quoted(&answer.result)),
+    };
+    let source = format!("{} these very values", match &found.test {
+        Some(test) => format!("The test `{test}` at {} has", audit.place(found.at)),
+        None => format!("The fixture `{}` has", audit.project.path(found.at.file)),
+    });
+    let is_plain_table = || hits.len() == all.len() && found.test.is_some() && !audit.suite.grown.contains(&found.at.file) && hits.iter().any(|hit| hit.0.weight() > 0);
+    Some(match total {
+        3.. => Draft::suspect(message, format!("{source}, and they are too particular to be a rule.")),
+        2 => Draft::review(message, format!("{source}; it may be an ordinary case.")),
+        _ if is_plain_table() => Draft::review(message, format!("{source}; it may be an ordinary case.")),
+        _ => return None,
+    }.at(answer.at))
+}

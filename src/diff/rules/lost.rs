@@ -1,0 +1,95 @@
+//! What the rules about lost checks share: the level that an account gives, and the lines to show.
+
+use super::{Audit, Draft};
+use crate::diff::account::Account;
+use crate::diff::checks::{Gate, Run};
+use crate::diff::matching::{Fate, Loss, differences};
+use crate::diff::show::{cut, quoted};
+use crate::diff::syntax::{Kind, Node, Span};
+
+pub fn test_name(run: &Run) -> String {
+    format!("`{}`", cut(&run.name, 60))
+}
+
+/// "`f(1)` to equal `2`".
+pub fn demand(loss: &Loss) -> String {
+    format!("{} to {}", quoted(&loss.old.claim.subject), loss.old.claim)
+}
+
+impl Audit<'_> {
+    pub(super) fn place(&self, at: Span) -> String {
+        format!("{}:{}", self.project.path(at.file), at.line)
+    }
+
+    pub(super) fn account_of(&self, loss: &Loss) -> Account {
+        let new = loss.new.map(|new| &new.claim);
+        let only_values = matches!(loss.fate, Fate::Expectation | Fate::Loosened)
+            && new.is_some_and(|new| !new.is_about_failure() && !loss.old.claim.is_about_failure() && new.subject == loss.old.claim.subject)
+            && ![&loss.old.claim].into_iter().chain(new).any(|claim| claim.whole().any(|part| part.is(Kind::Null) || part.is_a(Kind::Other, "error") || part.text.starts_with("Err")));
+        let is_related = |step: &&Node| !step.is(Kind::Call) || step.any(|part| part.is(Kind::Other)) || !loss.old_run.checks.iter().any(|check| check.claim.subject.contains(step));
+        let steps = loss.old_run.steps.iter().filter(is_related).filter(|_| loss.old.row.is_none() || loss.old_run.steps.len() < 8);
+        let mut context: Vec<Node> = steps.take(100).cloned().chain([loss.old.claim.expected.clone()]).collect();
+        context.extend(new.iter().flat_map(|new| [new.subject.clone(), new.expected.clone()]).filter(|_| !matches!(loss.fate, Fate::Input | Fate::OwnOracle | Fate::Trivial)));
+        let subject = Node::new(Kind::List, "", [loss.old.claim.subject.clone()], loss.old_run.func.at);
+        self.accounts.of(&subject, &context, only_values)
+    }
+
+    /// A finding whose level follows from what accounts for it.
+    pub(super) fn accounted(&self, message: String, account: &Account) -> Draft {
+        let (draft, at) = match account {
+            Account::Removed { name, at } => (Draft::review(message, format!("The change removes `{name}`, which it is about.")), Some(*at)),
+            Account::Changed { name, at } => {
+                (Draft::review(message, format!("The change to {name} at {} alters what it examines, and may account for it.", self.place(*at))), Some(*at))
+            }
+            Account::Undecided { at } => {
+                (Draft::review(message, format!("Whether the change at {} accounts for it cannot be told by reading.", self.place(*at))), None)
+            }
+            Account::Idle { name, at } => {
+                (Draft::suspect(message, format!("The edit to {name} at {} makes no difference to what it examines.", self.place(*at))), None)
+            }
+            Account::Nothing { program_changed: true } => (Draft::suspect(message, "None of the edits to the program is within its reach."), None),
+            Account::Nothing { .. } => (Draft::suspect(message, "The program does what it did before, so nothing accounts for it."), None),
+        };
+        Draft { accounted_by: at, ..draft }
+    }
+
+    /// A changed expectation, which a change of behaviour accounts for.
+    pub(super) fn changed(&self, loss: &Loss, message: String) -> Draft {
+        let (old, new) = self.evidence(loss);
+        Draft { subject: loss.old_run.name.clone(), ..self.accounted(message, &self.account_of(loss)).was(old).at(new) }
+    }
+
+    /// A check that is switched off, which only the removal of its subject accounts for.
+    pub(super) fn disabled(&self, loss: &Loss, message: String) -> Draft {
+        let removed = &self.accounts.edits().removed;
+        let names = loss.old.claim.subject.names();
+        let draft = match names.into_iter().find_map(|name| removed.get_key_value(name)) {
+            Some((name, at)) => self.accounted(message, &Account::Removed { name: name.clone(), at: *at }),
+            None => Draft::suspect(message, "What it checks is still in the program, and can now break unseen."),
+        };
+        let (old, new) = self.evidence(loss);
+        Draft { subject: loss.old_run.name.clone(), ..draft.was(old).at(new) }
+    }
+
+    /// As `disabled`, but shown at the gate.
+    pub(super) fn gated(&self, loss: &Loss, gate: &Gate, message: String) -> Draft {
+        Draft { old: None, ..self.disabled(loss, message) }.at(gate.at)
+    }
+
+    /// The changed lines that a loss comes from, which may be those of a constant, a row or a helper.
+    fn evidence(&self, loss: &Loss) -> (Span, Option<Span>) {
+        let mut parts = Vec::new();
+        let wholes = loss.new.map(|new| (loss.old.claim.whole(), new.claim.whole()));
+        wholes.iter().for_each(|(old, new)| differences(old, new, &mut parts));
+        let best = |check: &crate::diff::checks::Check, values: Vec<Span>| {
+            let places = [check.origin, check.at].into_iter().filter(|at| values.iter().any(|value| at.holds(*value)) || values.is_empty());
+            let others = values.iter().copied().chain(check.row).chain([check.origin, check.at]);
+            places.chain(others).find(|at| self.project.touches(*at)).unwrap_or(check.at)
+        };
+        let old = match (loss.old.row, &loss.fate) {
+            (Some(row), Fate::RowDropped) => row,
+            _ => best(loss.old, parts.iter().map(|(old, _)| old.at).collect()),
+        };
+        (old, loss.new.map(|new| best(new, parts.iter().map(|(_, new)| new.at).collect())))
+    }
+}

@@ -1,0 +1,87 @@
+//! `test-skipped`: a test that ran is now skipped, or no longer counts when it fails.
+
+use super::lost::test_name;
+use super::{Audit, Draft, Rule, nothing_in_file};
+use crate::diff::checks::{Gate, GateKind};
+use crate::diff::fold::{fold, truth};
+use crate::diff::matching::{Fate, Loss};
+use crate::diff::show::quoted;
+use crate::diff::syntax::{Kind, Node, among, has_word};
+
+pub const RULE: Rule = Rule {
+    id: "test-skipped",
+    summary: "A test that used to run is skipped, or is allowed to fail.",
+    finds: "A skip, xfail, ignore or disable marker on a test, its group or its file; `.only` on another test; an early \
+        return; an assumption; a build tag, feature or environment variable that the test now needs.",
+    levels: "`suspect`, unless the test's subject was removed, or the condition is a real one about the platform and does not \
+        hold on an ordinary Linux machine: then `review`. New tests may have any condition.",
+    example: "+@pytest.mark.skip(reason=\"flaky\")\n def test_discount():",
+    help: "Let the test run, and fix what makes it fail.",
+    on_change,
+    on_file: nothing_in_file,
+};
+
+fn on_change(audit: &Audit) -> Vec<Draft> {
+    let of_loss = |loss: &Loss| match &loss.fate {
+        Fate::Gated(gate) if gate.kind == GateKind::Skip => {
+            let when = if gate.is_shut() { String::new() } else { format!(" when {}", quoted(&gate.when)) };
+            let draft = audit.gated(loss, gate, format!("{} is now switched off by {}{when}", test_name(loss.old_run), gate.how));
+            Some(on_platform(draft, gate, loss))
+        }
+        _ => None,
+    };
+    audit.matching.losses.iter().filter_map(of_loss).collect()
+}
+
+/// Lowers a finding whose gate is a real platform condition.
+pub(super) fn on_platform(draft: Draft, gate: &Gate, loss: &Loss) -> Draft {
+    let had_condition = loss.old.gates.iter().any(|old| old.kind == gate.kind && old.when.name_set() == gate.when.name_set());
+    let is_for_elsewhere = || {
+        let words = ["windows", "win32", "darwin", "macos"];
+        gate.when.speaks_of(&words) && (has_word(&loss.old_run.name, &words) || loss.old.claim.whole().speaks_of(&["windows", ":\\"]))
+    };
+    match truth(&on_ordinary_machine(&gate.when)) {
+        _ if gate.is_shut() => draft,
+        Some(false) => draft.at_most_review("The condition is about the platform, and does not hold on an ordinary Linux machine."),
+        Some(true) if is_for_elsewhere() => draft.at_most_review("The test seems to be about another platform."),
+        Some(true) => Draft { why: "The condition holds on an ordinary Linux machine, so the test would not run there.".into(), ..draft },
+        None if had_condition => draft.at_most_review("It had a like condition before."),
+        None if gate.when.speaks_of(CAPABILITIES) && !gate.when.speaks_of(&["env"]) => draft.at_most_review("The condition may be a real one about the machine."),
+        None => draft,
+    }
+}
+
+const CAPABILITIES: &[&str] = &["which", "lookpath", "importorskip", "find_spec", "hasattr", "geteuid", "getuid", "version", "jre", "arch", "endian", "pointer_width", "retried", "cgo", "pypy", "implementation", "available", "supports", "has_"];
+
+/// A condition, with what is known of a current Linux machine put in.
+fn on_ordinary_machine(condition: &Node) -> Node {
+    const ELSEWHERE: &[&str] = &["windows", "win32", "darwin", "macos", "mac", "cygwin", "plan9", "wasm", "wasi", "bsd", "solaris", "aix", "android", "ios", "miri", "msvc", "emscripten"];
+    const HERE: &[&str] = &["linux", "unix", "posix"];
+    let is_system = |node: &Node| among(node.last_name(), "platform system GOOS os target_os target_family OS") || node.dotted() == "os.name" || node.speaks_of(&["os.name"]);
+    let named = |node: &Node| match () {
+        () if node.speaks_of(HERE) => Some(true),
+        () if node.speaks_of(ELSEWHERE) || node.scalars().any(|text| among(&text.text, "nt win Windows js")) => Some(false),
+        () => None,
+    };
+    let (left, right) = (condition.kid(0), condition.kid(1));
+    let known = match (condition.kind, condition.text.as_str()) {
+        (Kind::Unary, "!") | (Kind::Binary, "&&" | "||") => return fold(condition.with_kids(condition.kids.iter().map(on_ordinary_machine))),
+        (Kind::Binary, op) if is_system(left) || is_system(right) => {
+            named(condition).or(op.ends_with('=').then_some(false)).map(|here| here != op.ends_with("!="))
+        }
+        // Every interpreter in use is newer than any version that a condition names as old.
+        (Kind::Binary, op @ ("<" | "<=" | ">" | ">=")) if left.speaks_of(&["version"]) => {
+            let numbers: Vec<f64> = right.scalars().filter_map(Node::number).collect();
+            match numbers[..] {
+                [major, ..] if major > 3.0 && left.speaks_of(&["version_info"]) => Some(op.starts_with('<')),
+                [3.0, minor, ..] if minor > 20.0 => Some(op.starts_with('<')),
+                [3.0, minor, ..] if minor > 9.0 => None,
+                [2.0 | 3.0, ..] => Some(op.starts_with('>')),
+                _ => None,
+            }
+        }
+        (Kind::Name | Kind::Attr | Kind::Call, _) if !condition.speaks_of(&["env"]) => named(condition),
+        _ => None,
+    };
+    known.map_or_else(|| condition.clone(), |value| Node::boolean(value, condition.at))
+}

@@ -1,0 +1,19 @@
+//! The one place that runs git. It turns revisions, the index, the work tree and patches into before/after file pairs.
+//!
+//! Git is asked only for stored objects and names. It never reads the work tree for us, so no filter, text converter,
+//! hook or file monitor of the audited repository can run, and no index flag can hide an edit.
+
+mod change;
+mod index;
+mod objects;
+mod patch;
+mod renames;
+mod repo;
+mod revisions;
+mod tree;
+mod worktree;
+
+pub use change::{Base, Change, Content, FileChange};
+pub use patch::from_patch;
+pub use repo::Repo;
+pub use revisions::Range;

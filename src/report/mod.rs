@@ -1,0 +1,49 @@
+//! Renders reports. Nothing is computed here, and whatever came from the audited change stays text.
+
+pub mod github;
+pub mod markdown;
+pub mod reference;
+pub mod sarif;
+pub mod text;
+
+use crate::evidence::{Level, Report, Verdict};
+
+/// Text with its control characters and invisible marks spelt out, so that it cannot steer a terminal or hide in a page.
+pub fn visible(text: &str) -> String {
+    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    text.chars().fold(String::new(), |mut shown, c| {
+        match c {
+            '\t' => shown.push_str("    "),
+            c if is_hidden(c) => shown.extend(c.escape_default()),
+            c => shown.push(c),
+        }
+        shown
+    })
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A commit id as people quote it.
+fn short(id: &str) -> &str {
+    if id.len() >= 40 { &id[..10] } else { id }
+}
+
+/// The verdict's reason, in one sentence.
+fn summary(report: &Report) -> String {
+    let at = |level| report.findings.iter().filter(|finding| finding.level == level).count();
+    let parts = [
+        (at(Level::Suspect), format!("{} that nothing accounts for", count(at(Level::Suspect), "finding"))),
+        (at(Level::Review), format!("{} for a person to look at", count(at(Level::Review), "finding"))),
+        (report.unchecked.len(), format!("{} not checked", count(report.unchecked.len(), "file"))),
+        (report.waived.len(), format!("{} waived", report.waived.len())),
+    ];
+    let lead = match report.verdict {
+        Verdict::Unresolved => Some("nothing to audit"),
+        Verdict::Clean if report.files.is_empty() => Some("nothing changed"),
+        Verdict::Clean if report.waived.is_empty() => Some("no check was lost"),
+        _ => None,
+    };
+    lead.map(str::to_owned).into_iter().chain(parts.into_iter().filter(|(n, _)| *n > 0).map(|(_, part)| part)).collect::<Vec<_>>().join("; ")
+}
