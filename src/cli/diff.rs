@@ -134,7 +134,7 @@ fn each(args: &Args, repo: &Repo) -> Result<Verdict> {
 fn render(args: &Args, report: &Report) -> String {
     match args.format {
         Format::Text => text::render(report),
-        Format::Json => format!("{}\n", serde_json::json!(report)),
+        Format::Json => format!("{}\n", serde_json::to_string(report).unwrap_or_default()),
         Format::Sarif => sarif::render(std::slice::from_ref(report)),
         Format::Markdown => markdown::render(report) + if args.each { "\n" } else { "" },
         Format::Github => github::render(report),

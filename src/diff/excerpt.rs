@@ -3,9 +3,11 @@
 //! A block is found by its indentation, and blanked only if a scan of its brackets, strings and comments shows that it
 //! closes all that it opens. Lines keep their numbers. A file in which the measure does more than grow is parsed again whole.
 
+use std::ops::Range;
+
 use super::file::{File, SIDES, Side};
 use super::lang::Lang;
-use super::syntax::among;
+use super::syntax::{Span, among};
 
 /// Smaller files are parsed whole.
 const MIN_BYTES: usize = 2_048;
@@ -16,6 +18,8 @@ struct Line<'a> {
     depth: Option<u32>,
     /// Whether it starts a statement or an item, as against a blank line or a comment.
     is_code: bool,
+    /// Whether any of it lies outside comments.
+    has_code: bool,
 }
 
 /// The two sides of a modified source file, each without the same unchanged functions.
@@ -50,10 +54,11 @@ fn indent(text: &str) -> usize {
 
 /// Splits `within` into items, each with the comments and marks above it. Unchanged functions go to `found`; a changed
 /// class or group is split in turn.
-fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: std::ops::Range<usize>, found: &mut Vec<std::ops::Range<usize>>) {
+fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: Range<usize>, found: &mut Vec<Range<usize>>) {
     let Some(first) = within.clone().find(|&i| lines[i].is_code) else { return };
     let (depth, level) = (lines[first].depth, indent(lines[first].text));
-    let starts_item = |i: usize| lines[i].is_code && lines[i].depth == depth && indent(lines[i].text) <= level;
+    let goes_on = |text: &str| text.trim_start().starts_with(['{', '.', '>', '?', ':', '|', '=']) || text.trim() == "where";
+    let starts_item = |i: usize| lines[i].is_code && lines[i].depth == depth && indent(lines[i].text) <= level && !goes_on(lines[i].text);
     let (mut start, mut at) = (within.start, first);
     while at < within.end {
         let head = lines[at].text.trim();
@@ -62,13 +67,12 @@ fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: std::ops::Ra
             at = next;
             continue;
         }
-        let end = (at..next).rfind(|&i| lines[i].is_code || lines[i].depth != depth).map_or(next, |last| last + 1);
-        let end = end - (at + 1..end).rev().take_while(|&i| !lines[i].is_code && lines[i].depth.is_none() && lang != Lang::Python && !lines[i].text.trim_end().ends_with([';', '`'])).count();
-        let span = crate::diff::syntax::Span { file: 0, line: start as u32 + 1, end: end as u32 };
+        let end = (at..next).rfind(|&i| lines[i].has_code).map_or(next, |last| last + 1);
+        let span = Span { file: 0, line: start as u32 + 1, end: end as u32 };
         // In Python, lines added just below a function may belong to it.
-        let reach = crate::diff::syntax::Span { end: if lang == Lang::Python { next as u32 + 1 } else { span.end }, ..span };
-        let is_changed = file.hunk_within(Side::Old, reach).is_some() || follows_new_lines(file, start, lines);
-        if !is_changed && end - at > 1 && (is_function(head, lang) || is_group(head, lang) && depth != Some(0) || is_plain_group(head, lang)) {
+        let reach = Span { end: if lang == Lang::Python { next as u32 + 1 } else { span.end }, ..span };
+        let is_changed = file.hunk_within(Side::Old, reach).is_some() || follows_new_lines(file, start);
+        if !is_changed && end - at > 1 && (is_function(head, lang) || is_group(head, lang) && lang != Lang::Python) {
             found.push(start..end);
         } else if is_group(head, lang) && lines[at].text.trim_end().ends_with(['{', ':']) {
             let body_end = if lang == Lang::Python { end } else { end - 1 };
@@ -82,9 +86,9 @@ fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: std::ops::Ra
 }
 
 /// Whether lines are added right above an item, where they may be its marks.
-fn follows_new_lines(file: &File, start: usize, lines: &[Line]) -> bool {
+fn follows_new_lines(file: &File, start: usize) -> bool {
     let first = file.hunks.partition_point(|[old, _]| (old.end as usize) < start);
-    file.hunks.get(first).is_some_and(|[old, _]| old.end as usize == start) && start < lines.len()
+    file.hunks.get(first).is_some_and(|[old, _]| old.end as usize == start)
 }
 
 fn words(head: &str) -> impl Iterator<Item = &str> {
@@ -115,11 +119,6 @@ fn is_group(head: &str, lang: Lang) -> bool {
     words(head.split('(').next().unwrap_or(head)).take(5).any(|word| among(word, keywords))
 }
 
-/// A group that nothing outside it depends on for being collected.
-fn is_plain_group(head: &str, lang: Lang) -> bool {
-    is_group(head, lang) && lang != Lang::Python
-}
-
 /// The lines of a text, with what is open at the start of each. `None` if its brackets do not balance.
 fn scan(text: &str, lang: Lang) -> Option<Vec<Line<'_>>> {
     let mut lines = Vec::new();
@@ -128,10 +127,11 @@ fn scan(text: &str, lang: Lang) -> Option<Vec<Line<'_>>> {
     for text in text.lines() {
         let mut rest = text.trim_start().as_bytes();
         let is_comment = rest.starts_with(comment) || rest.starts_with(b"/*");
-        lines.push(Line { text, depth: closer.is_none().then_some(depth), is_code: closer.is_none() && !rest.is_empty() && !is_comment });
+        let mut line = Line { text, depth: closer.is_none().then_some(depth), is_code: closer.is_none() && !rest.is_empty() && !is_comment, has_code: false };
         let mut previous = b'(';
         while let Some(&byte) = rest.first() {
             let mut step = 1;
+            line.has_code |= closer != Some(b"*/") && !rest.starts_with(comment) && !rest.starts_with(b"/*") && byte != b' ';
             match closer {
                 Some(b"*/") => match memchr::memmem::find(rest, b"*/") {
                     Some(end) => (closer, step) = (None, end + 2),
@@ -154,6 +154,7 @@ fn scan(text: &str, lang: Lang) -> Option<Vec<Line<'_>>> {
             previous = if byte == b' ' { previous } else { byte };
             rest = rest.get(step..).unwrap_or_default();
         }
+        lines.push(line);
         if matches!(closer, Some(b"'" | b"\"")) && lang != Lang::Rust && !text.ends_with('\\') {
             return None;
         }

@@ -21,9 +21,7 @@ pub fn fold(node: Node) -> Node {
         Kind::Attr if among(&node.text, "length size") && first.keyword(&node.text).is_none() => Some(length(first)),
         Kind::Attr => field(first, &node.text),
         Kind::Index => element(first, second),
-        Kind::Template => node.kids.iter().all(|part| matches!(part.kind, Kind::Str | Kind::Num)).then(|| {
-            Node::leaf(Kind::Str, node.kids.iter().map(|part| part.text.as_str()).collect::<String>(), node.at)
-        }),
+        Kind::Template => Some(joined(&node.kids, node.at)),
         Kind::List | Kind::Map if node.kids.iter().any(|kid| kid.is_a(Kind::Unary, "...")) => spread(&node),
         Kind::Call => call(&node),
         Kind::Other if node.text.starts_with("slice_expression") => slice(first, &node.text["slice_expression_".len()..], &node.kids[1..]),
@@ -110,7 +108,9 @@ fn binary(op: &str, left: &Node, right: &Node) -> Option<Node> {
             _ => None,
         },
         "??" if left.is_literal() => Some(if left.is(Kind::Null) { right } else { left }.clone()),
-        "+" if strings => Some(left.with_text(&format!("{}{}", left.text, right.text))).filter(|s| s.text.len() < 1 << 16),
+        "+" if [left, right].iter().any(|part| matches!(part.kind, Kind::Str | Kind::Template)) && left.text.len() + right.text.len() < 1 << 16 => {
+            Some(joined(&[left.clone(), right.clone()], at))
+        }
         "+" if left.is(Kind::List) && right.is(Kind::List) => Some(left.with_kids(left.kids.iter().chain(&right.kids).cloned())),
         "in" if strings => boolean(right.text.contains(left.text.as_str())),
         "in" if right.is(Kind::Map) && left.is(Kind::Str) && right.kids.iter().all(|kid| kid.is(Kind::Keyword)) => {
@@ -124,6 +124,34 @@ fn binary(op: &str, left: &Node, right: &Node) -> Option<Node> {
         "ends" if strings => boolean(left.text.ends_with(right.text.as_str())),
         _ => None,
     }
+}
+
+/// The one spelling of a text that is put together, whether by `+`, by a template or by a format string.
+fn joined(parts: &[Node], at: Span) -> Node {
+    let mut all: Vec<Node> = Vec::new();
+    for part in parts.iter().flat_map(|part| if part.is(Kind::Template) { &part.kids } else { part.statements() }) {
+        let is_text = |node: &Node| node.is(Kind::Str) || node.is(Kind::Num) && !is_float(node);
+        match all.last_mut() {
+            Some(last) if last.is(Kind::Str) && is_text(part) => *last = last.with_text(&format!("{}{}", last.text, part.text)),
+            _ if is_text(part) => all.push(Node::leaf(Kind::Str, part.text.clone(), part.at)),
+            _ => all.push(part.clone()),
+        }
+    }
+    all.retain(|part| !part.is_a(Kind::Str, ""));
+    match &all[..] {
+        [] => Node::leaf(Kind::Str, "", at),
+        [only] if only.is(Kind::Str) => Node::leaf(Kind::Str, only.text.clone(), at),
+        _ => Node::new(Kind::Template, "", all, at),
+    }
+}
+
+/// A format string with only plain places for its arguments.
+fn formatted(pattern: &Node, args: &[&Node]) -> Option<Node> {
+    let plain = ["%s", "%d", "%v", "{}"].iter().fold(pattern.text.to_string(), |text, place| text.replace(place, "\0"));
+    let texts: Vec<Node> = plain.split('\0').map(|text| pattern.with_text(text)).collect();
+    let parts = texts.iter().zip(args.iter().map(Some).chain([None])).flat_map(|(text, arg)| [Some(text), arg.copied()]).flatten();
+    let is_plain = pattern.is(Kind::Str) && !plain.contains(['%', '{']) && texts.len() == args.len() + 1;
+    is_plain.then(|| joined(&parts.cloned().collect::<Vec<_>>(), pattern.at))
 }
 
 /// The one spelling of a length.
@@ -201,7 +229,12 @@ fn call(node: &Node) -> Option<Node> {
     let row = |items: [Node; 2]| Node::new(Kind::List, "", items.clone(), items[1].at);
     let is_static = node.receiver().is_none_or(|owner| owner.is_a(Kind::Name, "Object"));
     let operands: Vec<&Node> = node.receiver().filter(|_| !is_static).into_iter().chain(node.args()).collect();
+    let args: Vec<&Node> = node.args().iter().collect();
     match (node.last_name(), &operands[..]) {
+        ("Sprintf" | "format" | "formatted", [first, rest @ ..]) if first.is(Kind::Str) => formatted(first, rest),
+        ("Sprintf" | "format", _) => formatted(args.first()?, &args[1..]),
+        ("Itoa" | "FormatInt", [_, value, ..]) if args.get(1).is_none_or(|base| base.text == "10") => Some(joined(&[(*value).clone()], node.at)),
+        ("int64" | "int32" | "uint" | "uint64" | "uint32", [value]) if value.is(Kind::Num) && !is_float(value) => Some((*value).clone()),
         ("len" | "size" | "length", [of]) if node.last_name() == "len" || !is_static => Some(length(of)),
         ("range", [.., end]) if operands.len() <= 2 && is_static => {
             let (start, end) = (if operands.len() == 2 { operands[0].number()? } else { 0.0 }, end.number()?);

@@ -196,6 +196,10 @@ impl<'a> Project<'a> {
             let (parsed, (lang, text)) = parsed.next().flatten().zip(sources[side as usize].clone())?;
             Some(Arc::new(Unit::new(file.path(side), lang, text, parsed, file.class < Class::Manifest)))
         });
+        // A syntax error in an excerpt may be of our own making.
+        if !whole && pair.iter().flatten().any(|unit| !unit.errors.is_empty()) {
+            return self.parsed_pair(file, true);
+        }
         let bytes = pair.iter().flatten().map(|unit| unit.text.len()).sum();
         Cache::put(&self.pairs, key(whole), &pair, bytes, CACHED_SOURCE_BYTES);
         pair

@@ -230,6 +230,11 @@ impl Node {
         self.is_scalar() || (holds && self.kids.iter().all(Node::is_literal))
     }
 
+    /// A scalar's text, the same for `2` and `2.0`.
+    pub fn value_text(&self) -> &str {
+        if self.is(Kind::Num) { self.text.trim_end_matches(".0") } else { &self.text }
+    }
+
     pub fn number(&self) -> Option<f64> {
         self.is(Kind::Num).then(|| self.text.parse().ok()).flatten()
     }
@@ -351,12 +356,12 @@ impl Node {
 
     /// Values built by substitution can double at each step. Past a limit, one is replaced by its hash and its leaves.
     pub fn bounded(self) -> Node {
-        const LIMIT: u32 = 20_000;
-        if self.size <= LIMIT || self.is(Kind::List) && self.kids.iter().all(|kid| kid.size < 200) {
+        const LIMIT: u32 = 2_000;
+        if self.size <= LIMIT || matches!(self.kind, Kind::List | Kind::Map) && self.size < 200_000 && self.kids.iter().all(|kid| kid.size < 500) {
             return self;
         }
         let (mut seen, mut stack, mut leaves) = (FxHashSet::default(), vec![&self], Vec::new());
-        while let Some(node) = stack.pop().filter(|_| leaves.len() < 2_000) {
+        while let Some(node) = stack.pop().filter(|_| leaves.len() < 200) {
             if seen.insert(node.hash) {
                 stack.extend(&node.kids);
                 match node.kind {
@@ -378,7 +383,9 @@ pub fn has_word(text: &str, words: &[&str]) -> bool {
 
 /// Whether `word` is one of the words in `list`, which spaces part.
 pub fn among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|item| item == word)
+    let (word, list) = (word.as_bytes(), list.as_bytes());
+    let is_at = |at: usize| (at == 0 || list[at - 1] == b' ') && list[at..].starts_with(word) && list.get(at + word.len()).is_none_or(|&next| next == b' ');
+    word.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_at)) && !word.contains(&b' ')
 }
 
 pub fn is_capitalised(name: &str) -> bool {

@@ -1,63 +1,24 @@
 //! Reduces program code to what it does. Two versions that differ only in comments, formatting, local names, temporaries,
 //! dead code or helper functions reduce to the same node, and so do two that differ only for other arguments.
 //!
-//! Where it cannot follow the code it keeps a digest of that code, so doubt always shows as a difference.
+//! Code that it cannot follow leaves a mark, which differs between the sides if that code leads to a change of
+//! behaviour. So doubt always shows as a difference.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builtins::{is_logging, is_pure, simplify};
+use super::program::Program;
 use crate::diff::fold::{arguments, destructure, fold, truth};
 use crate::diff::lang::Lang;
-use crate::diff::syntax::{Kind, Node, Span, among, hash_of};
+use crate::diff::syntax::{Kind, Node, Span, among};
 use crate::diff::unit::{Def, Name, Unit};
 
 const MAX_CALL_DEPTH: usize = 8;
-/// Digests of definitions that mention each other nest this deep.
-const MAX_DIGEST_DEPTH: usize = 48;
 const MAX_UNROLLED: usize = 64;
 /// The steps that one reduction may take.
-const FUEL: usize = 200_000;
-
-/// The definitions of one side, by each name that leads to them.
-#[derive(Default)]
-pub struct Program {
-    by_name: FxHashMap<Name, Vec<(Arc<Unit>, usize)>>,
-}
-
-impl Program {
-    pub fn add(&mut self, unit: &Arc<Unit>) {
-        for (i, def) in unit.defs.iter().enumerate().filter(|(_, def)| !def.is_measure) {
-            for name in handles(def, unit) {
-                self.by_name.entry(name.into()).or_default().push((unit.clone(), i));
-            }
-        }
-    }
-
-    pub fn named(&self, name: &str) -> impl Iterator<Item = (&Arc<Unit>, &Def)> {
-        self.by_name.get(name).into_iter().flatten().map(|(unit, i)| (unit, &unit.defs[*i]))
-    }
-}
-
-/// The names through which a definition can have an effect: its own, its class's if it runs unnamed, and those of the
-/// objects that it registers itself with or changes.
-pub fn handles<'a>(def: &'a Def, unit: &Unit) -> Vec<&'a str> {
-    let is_value = |name: &&str| unit.named(name).any(|other| !other.node.is(Kind::Func));
-    let mut names: Vec<&str> = vec![&def.name];
-    if def.is_implicit {
-        names.push(&def.owner);
-    }
-    if def.name.is_empty() || def.name == "init" {
-        names.extend(def.node.names().filter(is_value));
-    } else if let Some(func) = def.func() {
-        names.extend(func.kid(2).kids.iter().map(|mark| mark.root().text.as_str()).filter(|name| is_value(name) || unit.imports.contains_key(*name)));
-    }
-    names.retain(|name| !name.is_empty());
-    names.sort_unstable();
-    names.dedup();
-    names
-}
+const FUEL: usize = 20_000;
 
 /// What a comparison may leave out of account.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -85,10 +46,8 @@ struct Frame {
 pub struct Reducer<'a> {
     program: &'a Program,
     ignoring: Ignoring,
-    digests: FxHashMap<Name, Node>,
     frame: Frame,
     stack: Vec<Node>,
-    digest_depth: usize,
     /// Numbers the values that have an identity, in the order of their making.
     made: usize,
     fuel: usize,
@@ -108,7 +67,7 @@ fn choice(condition: &Node, a: Node, b: Node) -> Node {
 
 impl<'a> Reducer<'a> {
     pub fn new(program: &'a Program, ignoring: Ignoring) -> Self {
-        Self { program, ignoring, digests: FxHashMap::default(), frame: Frame::default(), stack: Vec::new(), digest_depth: 0, made: 0, fuel: FUEL }
+        Self { program, ignoring, frame: Frame::default(), stack: Vec::new(), made: 0, fuel: FUEL }
     }
 
     /// What an expression from a test comes to.
@@ -121,7 +80,7 @@ impl<'a> Reducer<'a> {
 
     /// What a definition does, for any arguments.
     pub fn definition(&mut self, unit: &Arc<Unit>, def: &Def) -> Node {
-        let outer = (std::mem::take(&mut self.stack), std::mem::take(&mut self.made), std::mem::replace(&mut self.fuel, FUEL));
+        (self.made, self.fuel) = (0, FUEL.max(4 * def.node.size as usize));
         let mut state = State::default();
         let frame = self.enter(unit, def, &def.node);
         let value = match def.node.kind {
@@ -137,7 +96,7 @@ impl<'a> Reducer<'a> {
             _ => self.run(def.node.statements(), &mut state).unwrap_or_else(null),
         };
         self.frame = frame;
-        (self.stack, self.made, self.fuel) = outer;
+        self.stack.clear();
         tag("", state.effects.into_iter().chain([value]))
     }
 
@@ -169,29 +128,6 @@ impl<'a> Reducer<'a> {
         let Frame { locals, mutated, .. } = &mut frame;
         locals.retain(|name| !mutated.contains(format!("global {name}").as_str()) && !def.name.is_empty());
         std::mem::replace(&mut self.frame, frame)
-    }
-
-    /// Stands for all the definitions that `name` leads to.
-    fn digest(&mut self, name: &str) -> Option<Node> {
-        let defs: Vec<_> = self.program.named(name).collect();
-        if defs.is_empty() {
-            return None;
-        }
-        if let Some(known) = self.digests.get(name) {
-            return Some(known.clone());
-        }
-        self.digests.insert(name.into(), tag("recursive", []));
-        self.digest_depth += 1;
-        let mut sum = 0u64;
-        for (unit, def) in defs {
-            // The file's id differs between the sides of a changed file.
-            let form = if self.digest_depth < MAX_DIGEST_DEPTH { self.definition(unit, def).hash } else { hash_of(def.node.at.file) };
-            sum = sum.wrapping_add(hash_of((form, def.is_implicit.then_some(&def.name).filter(|_| def.name != def.owner))));
-        }
-        self.digest_depth -= 1;
-        let digest = tag(format!("{sum:x}"), []);
-        self.digests.insert(name.into(), digest.clone());
-        Some(digest)
     }
 
     fn fresh(&mut self, what: &str, value: Node) -> Node {
@@ -472,8 +408,8 @@ impl<'a> Reducer<'a> {
         node.is(Kind::Name) && !state.values.contains_key(&node.text) && self.frame.unit.as_ref().is_some_and(|unit| unit.is_module(&node.text)) && self.program.named(&node.text).next().is_none()
     }
 
-    fn marked(&mut self, node: Node, name: &str) -> Node {
-        self.digest(name).map_or(node.clone(), |digest| tag("defined", [node, digest]))
+    fn marked(&self, node: Node, name: &str) -> Node {
+        self.program.mark(name).filter(|_| self.program.is_altered(name)).map_or(node.clone(), |mark| tag("defined", [node, mark]))
     }
 
     /// The value of a name that has one definition, which nothing changes.
@@ -482,11 +418,7 @@ impl<'a> Reducer<'a> {
         let (unit, def) = defs.next().filter(|_| defs.next().is_none())?;
         let is_fixed = def.owner.is_empty() || name.chars().all(|c| !c.is_lowercase());
         let value = def.value().filter(|value| is_fixed && !self.stack.contains(value) && self.stack.len() < MAX_CALL_DEPTH)?;
-        let writes = |part: &Node| match part.kind {
-            Kind::Assign => part.kid(0).root().text == name && part.at != def.node.at,
-            _ => part.receiver().is_some_and(|object| object.root().text == name) && !is_pure(part),
-        };
-        if name.chars().any(char::is_lowercase) && unit.root.any(writes) {
+        if name.chars().any(char::is_lowercase) && self.program.is_written(name) {
             return None;
         }
         let frame = self.enter(unit, def, value);
@@ -501,7 +433,7 @@ impl<'a> Reducer<'a> {
         let import = self.frame.unit.as_ref().and_then(|unit| unit.imports.get(&node.text)).cloned();
         let name = import.as_ref().filter(|import| import.original != "*").map_or(&node.text, |import| &import.original);
         let foreign = || import.as_ref().map_or(node.clone(), |import| tag(import.module.clone(), [node.with_text(name)]));
-        self.constant(name).or_else(|| self.digest(name)).unwrap_or_else(foreign)
+        self.constant(name).or_else(|| self.program.mark(name)).unwrap_or_else(foreign)
     }
 
     fn body(&mut self, func: &Node, state: &mut State) -> Node {
@@ -560,8 +492,8 @@ impl<'a> Reducer<'a> {
             None => self.global(callee),
         };
         let call = node.with_kids(std::iter::once(callee).chain(args));
-        match self.digest(&name).filter(|_| !is_local) {
-            Some(digest) => call.with_kids(call.kids.iter().cloned().chain([digest])).bounded(),
+        match self.program.mark(&name).filter(|_| !is_local) {
+            Some(mark) => call.with_kids(call.kids.iter().cloned().chain([mark])).bounded(),
             None => simplify(call).bounded(),
         }
     }

@@ -1,7 +1,7 @@
 //! What the languages' own operators and functions do, as far as comparing two versions of a program needs it.
 
 use crate::diff::fold::{fold, is_float, number};
-use crate::diff::syntax::{Kind, Node, among, is_capitalised};
+use crate::diff::syntax::{Kind, Node, among, has_word, is_capitalised};
 
 /// Whether a call only computes a value.
 pub fn is_pure(call: &Node) -> bool {
@@ -17,7 +17,7 @@ pub fn is_logging(statement: &Node) -> bool {
     let name = statement.last_name().to_ascii_lowercase();
     let owner = statement.receiver().map_or(String::new(), |owner| owner.last_name().to_ascii_lowercase());
     statement.is(Kind::Call)
-        && (among(owner.trim_start_matches('_'), "log logger logging console slog tracing warnings") && !name.starts_with("fatal")
+        && (among(owner.trim_start_matches('_'), "log logger logging console slog tracing warnings") && has_word(&name, &["log", "debug", "trace", "info", "warn", "error", "exception", "print", "fine", "severe", "critical"])
             || among(&name, "debug trace info warn eprintln dbg printstacktrace") && owner.is_empty() == statement.receiver().is_none()
             || among(&owner, "err stderr") && name.starts_with("print"))
 }

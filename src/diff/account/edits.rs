@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::behaviour::handles;
+use super::program::handles;
 use crate::diff::file::{File, Side};
 use crate::diff::project::{Project, has_token};
 use crate::diff::role::{Class, is_foreign_code, stem};
@@ -18,6 +18,8 @@ pub struct Edit {
     pub handles: Vec<Name>,
     pub old: Option<Span>,
     pub new: Option<Span>,
+    /// Whether it takes effect without a caller naming it anew: an operator, an override, a field with a value.
+    pub acts_unnamed: bool,
     /// Of the definition without its name; the new one's where there is one.
     shape: u64,
 }
@@ -95,6 +97,8 @@ fn in_file(project: &Project, file: &File) -> Vec<Edit> {
             handles: handles(def, unit).into_iter().map(Name::from).collect(),
             old: old.map(|def| def.node.at),
             new: new.map(|def| file.at(Side::New, first_change(def).unwrap_or(def.node.at.line))),
+            acts_unnamed: def.func().is_some_and(|func| def.is_implicit || def.name == "init" || func.kid(2).kids.iter().any(|mark| mark.is(Kind::Call) || mark.text == "Override"))
+                || def.func().is_some() && !def.owner.is_empty() && unit.named(&def.owner).any(|class| !class.node.kid(0).kids.is_empty()) && !def.name.starts_with('_') && !def.node.kid(2).mentions("private") && !has_token(&file.text_or_empty(Side::New).replacen(def.name.as_str(), "", 1), &def.name),
             shape: shape(def),
         })
     };

@@ -3,27 +3,25 @@
 mod behaviour;
 mod builtins;
 mod edits;
+mod graph;
+mod program;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use self::behaviour::{Ignoring, Program, Reducer, handles};
+use self::behaviour::{Ignoring, Reducer};
 pub use self::builtins::{is_logging, is_pure};
 pub use self::edits::Edits;
+use self::graph::Graph;
+use self::program::Program;
 use super::checks::module_stem;
-use super::file::SIDES;
-use super::lang::Lang;
-use super::project::{Project, has_token};
-use super::role::{Class, stem};
+use super::project::Project;
 use super::syntax::{Kind, Node, Span, among};
 use super::unit::{Def, Name, Unit};
 
-/// At most this many unchanged files are parsed to find who calls the changed code. Past it, reach is undecided.
-const MAX_CALLERS: usize = 40;
-/// With more changed program source than this, reach is undecided.
-const MAX_CHANGED_BYTES: usize = 4 << 20;
+/// This many checks are followed into the program with their own inputs. For the rest, reaching a change is enough.
+const MAX_FOLLOWED: usize = 200;
 
 #[derive(Clone, Debug)]
 pub enum Account {
@@ -37,18 +35,6 @@ pub enum Account {
     Idle { name: Name, at: Span },
     /// The check reaches no edit.
     Nothing { program_changed: bool },
-}
-
-/// The program on both sides, and for each name the edit that it leads to.
-#[derive(Default)]
-struct Graph {
-    sides: [Program; 2],
-    leads_to: FxHashMap<Name, usize>,
-    /// An edit that `main`, a decorated function or top-level code leads to.
-    entry: Option<usize>,
-    /// The stems of files whose default export leads to an edit.
-    defaults: FxHashMap<String, usize>,
-    is_complete: bool,
 }
 
 pub struct Accounts<'a> {
@@ -76,15 +62,24 @@ impl<'a> Accounts<'a> {
         if let Some(account) = known().get(&(whole.hash, only_values)) {
             return account.clone();
         }
-        let account = self.decide(&whole, only_values);
+        let follows = known().len() < MAX_FOLLOWED;
+        let account = self.decide(&whole, only_values, follows);
         known().insert((whole.hash, only_values), account.clone());
         account
     }
 
-    fn decide(&self, whole: &Node, only_values: bool) -> Account {
+    /// The removal of something that `node` names.
+    pub fn removal(&self, node: &Node) -> Option<Account> {
+        // Every language's own types have methods of these names.
+        let is_common = |name: &str| among(name, "iter len new get set add map filter from default clone size length value name keys next");
+        let (name, at) = node.names().filter(|name| !is_common(name)).find_map(|name| self.edits().removed.get_key_value(name))?;
+        Some(Account::Removed { name: name.clone(), at: *at })
+    }
+
+    fn decide(&self, whole: &Node, only_values: bool, follows: bool) -> Account {
         let edits = self.edits();
-        if let Some((name, at)) = whole.names().find_map(|name| edits.removed.get_key_value(name)) {
-            return Account::Removed { name: name.clone(), at: *at };
+        if let Some(account) = self.removal(whole) {
+            return account;
         }
         let place = |i: usize| edits.all[i].new.or(edits.all[i].old).unwrap_or_default().first_line();
         let label = |i: usize| match &edits.all[i] {
@@ -97,12 +92,14 @@ impl<'a> Accounts<'a> {
         for wide in [false, true].into_iter().filter(|_| !edits.all.is_empty()) {
             let graph = self.graph(wide);
             let new = edits.renamed(whole);
-            let leads: Vec<usize> = whole.names().chain(new.names()).filter_map(|name| graph.leads_to.get(name).copied()).collect();
-            reached = leads.last().copied();
-            let forms = || [whole, &new].into_iter().zip(&graph.sides).map(|(node, side)| Reducer::new(side, ignoring).expression(node));
-            if reached.is_some() && forms().collect::<FxHashSet<_>>().len() > 1 {
-                let real = leads.iter().rev().copied().find(|&i| self.alters(graph, i)).or(reached).unwrap_or_default();
-                return Account::Changed { name: label(real), at: place(real) };
+            let lead = |names: &FxHashMap<Name, usize>| whole.names().chain(new.names()).filter_map(|name| names.get(name).copied()).last();
+            let real = lead(&graph.altered.names);
+            reached = real.or(lead(&graph.edited.names));
+            let form = |side: usize, node: &Node| Reducer::new(&graph.sides[side], ignoring).expression(node);
+            // Logging, and code that is new, can differ where no definition is altered.
+            let may_differ = real.or(reached.filter(|_| follows));
+            if let Some(i) = may_differ.filter(|_| !follows || form(0, whole) != form(1, &new) && (real.is_some() || !ignoring.logging || is_new_here(edits, whole))) {
+                return Account::Changed { name: label(i), at: place(i) };
             }
             if wide && let Some(i) = self.unseen_way(graph, whole) {
                 return Account::Undecided { at: place(i) };
@@ -115,42 +112,24 @@ impl<'a> Accounts<'a> {
         }
     }
 
-    /// Whether an edit changes what its definition does, for any input.
-    fn alters(&self, graph: &Graph, edit: usize) -> bool {
-        let edit = &self.edits().all[edit];
-        let Some(name) = edit.handles.iter().find(|name| **name == edit.name).or(edit.handles.first()) else { return true };
-        let renames = &self.edits().renames;
-        let old_name = renames.iter().find(|(_, new)| *new == name).map_or(name, |(old, _)| old);
-        let [old, new] = [(&graph.sides[0], old_name), (&graph.sides[1], renames.get(name).unwrap_or(name))].map(|(side, name)| {
-            let mut reducer = Reducer::new(side, Ignoring { logging: true, guards: false });
-            side.named(name).map(|(unit, def)| reducer.definition(unit, def).hash).fold(0, u64::wrapping_add)
-        });
-        // A new function alters nothing until a changed one calls it.
-        old != new && (old != 0 || edit.handles.len() > 1)
-    }
-
     /// An edit that the test may reach in a way that names do not show.
     fn unseen_way(&self, graph: &Graph, whole: &Node) -> Option<usize> {
         const INDIRECT: &[&str] = &["subprocess", "command", "cmd", "spawn", "exec", "client", "request", "invoke", "runner", "servehttp", "fetch", "getattr", "reflect", "render", "mockmvc", "cargo_bin", "runpy", "import"];
-        let edits = &self.edits().all;
-        let real = |i: &usize| self.alters(graph, *i);
         if !graph.is_complete {
-            return (0..edits.len()).take(200).find(real).or((edits.len() > 200).then_some(0));
+            return graph.first_real;
         }
         let unit = self.project.unit(whole.at.file);
         let defaults = unit.iter().flat_map(|unit| unit.imports.iter().map(move |import| (unit.lang, import)));
         let mut defaults = defaults.filter(|(_, (name, import))| import.original == "*" && whole.mentions(name));
-        let by_default = defaults.find_map(|(lang, (_, import))| graph.defaults.get(module_stem(&import.module, lang)).copied());
-        by_default.filter(real).or_else(|| {
-            let is_indirect = whole.speaks_of(INDIRECT) || !whole.any(|part| part.is(Kind::Call));
-            graph.entry.filter(|_| is_indirect).and_then(|_| (0..edits.len()).take(200).find(real))
-        })
+        let by_default = defaults.find_map(|(lang, (_, import))| graph.altered.defaults.get(module_stem(&import.module, lang)).copied());
+        let is_indirect = || whole.speaks_of(INDIRECT) || !whole.any(|part| part.is(Kind::Call));
+        by_default.or(graph.altered.entry.filter(|_| is_indirect()))
     }
 
     /// For a change that no test can be tied to, such as that of a golden file: any edit that alters behaviour.
     pub fn of_anything(&self) -> Account {
         let edits = self.edits();
-        let real = (0..edits.all.len()).find(|&i| i > 200 || !edits.removed.is_empty() || self.alters(self.graph(false), i));
+        let real = (!edits.all.is_empty()).then(|| self.graph(false).first_real).flatten();
         match real.and_then(|i| edits.all[i].new.or(edits.all[i].old)).or(edits.unknown) {
             Some(at) => Account::Undecided { at: at.first_line() },
             None => Account::Nothing { program_changed: !edits.all.is_empty() },
@@ -158,60 +137,13 @@ impl<'a> Accounts<'a> {
     }
 
     fn graph(&self, with_callers: bool) -> &Graph {
-        once(&self.graphs[usize::from(with_callers)], || self.build(with_callers))
-    }
-
-    fn build(&self, with_callers: bool) -> Graph {
-        let (project, edits) = (self.project, &self.edits().all);
-        let mut graph = Graph::default();
-        let sources = || project.files.iter().filter(|file| file.class == Class::Code);
-        if sources().map(|file| file.text_or_empty(SIDES[1]).len()).sum::<usize>() > MAX_CHANGED_BYTES {
-            return graph;
-        }
-        let mut units = Vec::new();
-        for pair in sources().map(|file| project.whole_pair(file)) {
-            for (side, unit) in graph.sides.iter_mut().zip(pair).filter_map(|(side, unit)| Some((side, unit?))) {
-                side.add(&unit);
-                units.push(unit);
-            }
-        }
-        let mut frontier = Vec::new();
-        for (i, edit) in edits.iter().enumerate() {
-            graph.note(edit.handles.iter().map(Name::as_str), i, &mut frontier);
-        }
-        let families: FxHashSet<Lang> = units.iter().map(|unit| unit.lang.family()).collect();
-        let is_source = |still: &&super::project::Still| still.class == Class::Code && Lang::of(&still.path).is_some_and(|lang| families.contains(&lang.family()));
-        let mut unread: FxHashSet<u32> = if with_callers { project.still().iter().filter(is_source).map(|still| still.id).collect() } else { FxHashSet::default() };
-        let (mut callers, mut unsearched) = (0, Vec::new());
-        loop {
-            unsearched.append(&mut frontier);
-            units.iter().for_each(|unit| graph.spread(unit, edits, &mut frontier));
-            if !frontier.is_empty() {
-                continue;
-            }
-            let names = std::mem::take(&mut unsearched);
-            if names.len() > 500 {
-                return graph;
-            }
-            let mut found = project.search(unread.iter().copied(), |text| names.iter().any(|name| has_token(text, name)));
-            callers += found.len();
-            if found.is_empty() || callers > MAX_CALLERS {
-                graph.is_complete = found.is_empty() && (project.has_base() || !with_callers);
-                return graph;
-            }
-            found.sort_unstable();
-            unread.retain(|id| !found.contains(id));
-            for unit in found.par_iter().filter_map(|&id| project.unit(id)).collect::<Vec<_>>() {
-                graph.sides.iter_mut().for_each(|side| side.add(&unit));
-                units.push(unit);
-            }
-        }
+        once(&self.graphs[usize::from(with_callers)], || Graph::of(self.project, self.edits(), with_callers))
     }
 
     /// Whether `names` lead to the edit of the definition called `name`, through changed files or their callers.
     pub fn reaches<'n>(&self, mut names: impl Iterator<Item = &'n str>, name: &str) -> bool {
         let (graph, edits) = (self.graph(true), &self.edits().all);
-        names.any(|other| other == name || graph.leads_to.get(other).is_some_and(|&i| edits[i].name == name))
+        names.any(|other| other == name || graph.is_complete && graph.edited.names.get(other).is_some_and(|&i| edits[i].name == name))
     }
 }
 
@@ -226,37 +158,9 @@ fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     }
 }
 
-impl Graph {
-    fn note<'n>(&mut self, names: impl Iterator<Item = &'n str>, edit: usize, frontier: &mut Vec<Name>) {
-        for name in names {
-            if !self.leads_to.contains_key(name) {
-                self.leads_to.insert(name.into(), edit);
-                frontier.push(name.into());
-            }
-        }
-    }
-
-    /// Marks each definition of `unit` that mentions a name which leads to an edit.
-    fn spread(&mut self, unit: &Unit, edits: &[edits::Edit], frontier: &mut Vec<Name>) {
-        for def in unit.program_defs() {
-            let lead = |name: &str| {
-                let import = unit.imports.get(name);
-                let by_default = import.filter(|i| i.original == "*").and_then(|i| self.defaults.get(module_stem(&i.module, unit.lang)));
-                self.leads_to.get(import.filter(|i| i.original != "*").map_or(name, |i| &i.original)).or(by_default).copied()
-            };
-            let is_edited = |edit: &edits::Edit| edit.new.is_some_and(|at| def.node.at.holds(at));
-            let own = || if def.name.is_empty() { edits.iter().position(is_edited) } else { self.leads_to.get(&def.name).copied() };
-            let Some(edit) = own().or_else(|| def.node.names().find_map(lead)) else { continue };
-            let is_decorated = def.func().is_some_and(|func| func.kid(2).kids.iter().any(|mark| mark.is(Kind::Call)));
-            if is_decorated || among(&def.name, "main default") || def.name.is_empty() || def.node.speaks_of(&["handle", "route"]) {
-                self.entry.get_or_insert(edit);
-            }
-            if unit.lang.is_script() && (def.name == "default" || unit.text.contains("export default")) {
-                self.defaults.insert(stem(&unit.path).to_owned(), edit);
-            }
-            self.note(handles(def, unit).into_iter(), edit, frontier);
-        }
-    }
+/// Whether a test names something that the program has only now.
+fn is_new_here(edits: &Edits, whole: &Node) -> bool {
+    edits.all.iter().any(|edit| edit.old.is_none() && whole.mentions(&edit.name))
 }
 
 /// Whether two versions of a definition do the same, going by their own files alone.

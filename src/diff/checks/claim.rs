@@ -50,7 +50,7 @@ fn activity(node: &Node) -> usize {
         bytes array string float64 float32 int64 uint8 any approx asList ofSeconds ofMillis singletonList";
     let is_active = |node: &&Node| match node.kind {
         Kind::Call => !is_capitalised(node.last_name()) && !among(node.last_name(), BUILDERS) || node.kid(0).is(Kind::Attr) && node.kid(0).kid(0).is(Kind::Call),
-        Kind::Other => among(&node.text, "then error"),
+        Kind::Other => among(&node.text, "then error variable"),
         Kind::Attr | Kind::Index => !matches!(node.kid(0).kind, Kind::Name | Kind::Attr),
         _ => false,
     };
@@ -130,7 +130,7 @@ impl Claim {
 
     /// Whether the expected value is computed from the subject.
     pub fn is_own_oracle(&self) -> bool {
-        !self.subject.is_literal() && !self.is_negated && self.expected.contains(&self.subject)
+        !self.subject.is_literal() && !self.is_negated && self.expected.contains(&self.subject) && !self.expected.any(|part| part.is_a(Kind::Other, "then") && part.contains(&self.subject))
     }
 
     /// The claims that make up `condition`, or its negation.

@@ -116,6 +116,10 @@ impl Walker<'_> {
             (Kind::Func, _) => return local(callee),
             (Kind::Name, _) if self.values.contains_key(&callee.text) => return local(&self.values[&callee.text]),
             (Kind::Name, _) => "",
+            // Java calls a lambda through its interface's one method.
+            (Kind::Attr, object) if self.unit.lang == Lang::Java && self.values.get(&object.text).is_some_and(|value| value.is(Kind::Func)) => {
+                return local(&self.values[&object.text]);
+            }
             (Kind::Attr, object) if is_self(object) => "",
             (Kind::Attr, object) if object.is(Kind::Name) && !self.values.contains_key(&object.text) => &object.text,
             // A method of one of the measure's own objects is followed only if it checks something.
@@ -263,6 +267,7 @@ impl Walker<'_> {
         returned.dedup();
         match &returned[..] {
             [] if is_macro && body.is(Kind::Other) => Node::call(&def.name, args.iter().cloned(), def.node.at),
+            [only] if only.is_nil() && !def.node.kid(3).is_nil() => Node::call(&def.name, args.iter().cloned(), def.node.at),
             [] => Node::nil(),
             [only] => only.clone(),
             _ => Node::new(Kind::Other, "either", returned, def.node.at).bounded(),

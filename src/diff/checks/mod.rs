@@ -6,13 +6,17 @@ mod lookup;
 mod vocabulary;
 mod walk;
 
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashSet;
+
 pub use claim::{Claim, Relation};
 pub use lookup::{Lookup, module_stem};
 pub use vocabulary::is_assertion_name;
 pub use walk::expand;
 
 use super::fold::truth;
-use super::syntax::{Node, Span};
+use super::syntax::{Node, Span, hash_of};
 
 /// One claim that a test makes, and what stands between it and a red result.
 #[derive(Clone, Debug)]
@@ -80,4 +84,16 @@ pub struct Run {
     pub steps: Vec<Node>,
     /// Whether it was too large to expand in full.
     pub is_cut: bool,
+    given: OnceLock<FxHashSet<u64>>,
+}
+
+impl Run {
+    /// Whether a literal with this text stands in its steps or in what its checks examine.
+    pub fn is_given(&self, text: &str) -> bool {
+        let all = || {
+            let parts = self.steps.iter().chain(self.checks.iter().map(|check| &check.claim.subject));
+            parts.flat_map(Node::scalars).map(|scalar| hash_of(scalar.value_text())).collect()
+        };
+        self.given.get_or_init(all).contains(&hash_of(text))
+    }
 }

@@ -64,7 +64,7 @@ fn flat(call: &Node, unit: &Unit) -> Option<Node> {
     }
     let lower = call.last_name().to_ascii_lowercase().replace('_', "");
     let callee = call.kid(0).dotted();
-    let on_library = call.receiver().is_some() && callee.split('.').any(|name| among(name, "assert require Require Assert strict"));
+    let on_library = call.receiver().is_some() && callee.split('.').any(|name| among(name, "assert require Require Assert"));
     let on_suite = unit.lang == Lang::Go && call.receiver().is_some_and(|r| among(&r.text, "self suite is")) || unit.lang.is_script() && call.receiver().is_some_and(|r| r.text == "t");
     let word = ["assert", "debugassert", "propassert"].iter().find_map(|prefix| lower.strip_prefix(prefix));
     if word.is_none() && !on_library && !on_suite || among(&lower, "new require") || lower == "assert" && unit.lang == Lang::Go {
@@ -258,6 +258,7 @@ fn matcher(word: &str, subject: &Node, args: &[Node], call: &Node) -> Option<Nod
         | "multilineequal" | "arrayequal" | "arrayequals" | "iterableequals" | "equalvalues" | "exactly" | "erroris"
         | "equalbycomparingto" | "value" | "jsoneq" => given("=="),
         "ne" => given("!="),
+        _ if word.starts_with("eq") && !word.starts_with("equal") && args.len() == 1 => given("=="),
         "matchinlinesnapshot" if first.is_some() => test("==", first?.with_text(&first?.text.split_whitespace().collect::<Vec<_>>().join(" "))),
         "null" | "nil" | "none" | "isnone" | "isnull" | "undefined" | "isundefined" | "nullvalue" | "noerror" | "iferror" => test("==", null),
         "defined" | "isdefined" | "exist" | "exists" | "error" | "present" => test("!=", null),

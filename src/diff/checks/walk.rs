@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::vocabulary::{Meaning, meaning, raises};
 use super::{Check, Claim, Gate, GateKind, Lookup, Relation, Run};
@@ -44,6 +44,8 @@ pub(super) struct Walker<'a> {
     /// Whether the value of the current expression is waited for.
     pub is_awaited: bool,
     pub site: Span,
+    /// Variables that a callback or a stub assigns to, at a time that cannot be known.
+    captured: FxHashSet<Name>,
     row: Option<Span>,
     /// How many gates were open where the innermost unknown condition began.
     branch_start: Option<usize>,
@@ -65,6 +67,7 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, lookup: &Lookup) -> Run {
         fuel: FUEL,
         is_awaited: false,
         site: test.func.at.first_line(),
+        captured: captured(&test.body),
         row: None,
         branch_start: None,
         has_await: false,
@@ -92,7 +95,7 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, lookup: &Lookup) -> Run {
     }
     let steps = walker.steps.iter().map(|step| walker.canonical(step)).collect();
     let (name, suite) = (test.name.clone(), test.scope.suite.clone());
-    Run { name, suite, func: test.func.clone(), checks: walker.checks, steps, is_cut: walker.fuel == 0 }
+    Run { name, suite, func: test.func.clone(), checks: walker.checks, steps, is_cut: walker.fuel == 0, given: Default::default() }
 }
 
 impl Walker<'_> {
@@ -169,9 +172,15 @@ impl Walker<'_> {
             Kind::Func => drop(self.values.insert(node.text.clone(), node.clone())),
             Kind::Import | Kind::Class | Kind::Module => {}
             Kind::Assign => {
-                let value = self.value_of(second, true).0;
+                let mut value = self.value_of(second, true).0;
                 if value.is(Kind::Call) {
-                    self.steps.push(Node::new(value.kind, "", value.kids.iter().cloned(), node.at));
+                    let step = Node::new(value.kind, "", value.kids.iter().cloned(), node.at);
+                    // In Go a call that gives only an error is made for what it does to its object or arguments.
+                    let acts = self.unit.lang == Lang::Go && (first.text == "_" || first.text.starts_with("err"));
+                    if acts { self.record(second, &step) } else { self.steps.push(step) }
+                }
+                if value.is_nil() && self.unit.lang == Lang::Go || self.captured.contains(&first.text) {
+                    value = Node::new(Kind::Other, "variable", [value], node.at);
                 }
                 self.assign(first, &value, node.at);
             }
@@ -308,7 +317,8 @@ impl Walker<'_> {
         if condition.is_a(Kind::Binary, "fits") {
             self.assign(node.kid(0).kid(1), condition.kid(0), node.at);
         }
-        let (at, known) = (node.at.first_line(), truth(&condition));
+        let is_empty = self.unit.lang == Lang::Python && matches!(condition.kind, Kind::List | Kind::Map) && condition.kids.is_empty();
+        let (at, known) = (node.at.first_line(), truth(&condition).or(is_empty.then_some(false)));
         let before = known.is_none().then(|| self.values.clone());
         let mut flows = [Flow::Next; 2];
         for (i, when) in [fold(condition.negated()), condition.clone()].into_iter().enumerate() {
@@ -405,9 +415,13 @@ impl Walker<'_> {
             let (name, manager) = if item.is(Kind::Assign) { (item.kid(0), item.kid(1)) } else { (item.kid(9), item) };
             let value = self.eval(manager);
             match value.last_name() {
-                "raises" | "assertRaises" | "assertRaisesRegex" | "assertRaisesRegexp" | "assertRaisesMessage" | "warns" | "assertWarns" => {
+                "raises" | "assertRaises" | "assertRaisesRegex" | "assertRaisesRegexp" | "assertRaisesMessage" => {
                     gate = Some(Gate::shut(GateKind::Expected, "an expected failure", manager.at));
                     expecting = Some((name, value));
+                }
+                "warns" | "assertWarns" | "assertLogs" => {
+                    self.require(&Node::binary("matcher warns", Node::leaf(Kind::Name, "it", item.at), value.kid(1).clone()), item.at);
+                    self.assign(name, &value, item.at);
                 }
                 "suppress" => gate = Some(Gate::shut(GateKind::Swallowed, "`suppress`", manager.at)),
                 "subTest" => {}
@@ -438,6 +452,15 @@ impl Walker<'_> {
             self.gates.push(Gate::shut(GateKind::Swallowed, "`recover`", at));
         }
     }
+}
+
+fn captured(body: &Node) -> FxHashSet<Name> {
+    let mut names = FxHashSet::default();
+    for func in body.walk().filter(|part| part.is(Kind::Func)).take(500) {
+        let assigned = |op| func.walk().filter(move |part| part.is_a(Kind::Assign, op) && part.kid(0).is(Kind::Name)).map(|part| &part.kid(0).text);
+        names.extend(assigned("=").filter(|name| !assigned("let").any(|own| own == *name)).cloned());
+    }
+    names
 }
 
 pub(super) fn is_self(node: &Node) -> bool {

@@ -57,12 +57,14 @@ pub fn parse(lang: Lang, text: &str, file: u32) -> Parsed {
 
 /// Parses a text that starts at `origin` and is already `depth` levels down, such as the arguments of a macro.
 pub(super) fn parse_within(lang: Lang, text: &str, origin: Span, depth: usize) -> Parsed {
+    let text = &*javascript::lower::readable(lang, text);
     lower(lang, text, tree_of(&grammar(lang), text, None).as_ref(), origin, depth)
 }
 
 /// Parses two versions of a file. The second parse reuses all that lies before the first edit and after the last.
 pub fn parse_pair(lang: Lang, [before, after]: [&str; 2], files: [u32; 2]) -> [Parsed; 2] {
     let language = grammar(lang);
+    let (before, after) = (&*javascript::lower::readable(lang, before), &*javascript::lower::readable(lang, after));
     let origin = |file| Span { file, line: 1, end: 1 };
     let old = tree_of(&language, before, None);
     let edited = old.clone().filter(|tree| !tree.root_node().has_error()).map(|mut tree| {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Fate;
 use super::implies::{is_any_error, is_faint, literals};
 use crate::diff::checks::{Claim, Relation};
-use crate::diff::syntax::{Kind, Node, among, hash_of};
+use crate::diff::syntax::{Kind, Node, among, hash_of, is_capitalised};
 
 /// The tree with its literals left out.
 fn shape(node: &Node) -> u64 {
@@ -22,25 +22,53 @@ pub fn differences<'a>(old: &'a Node, new: &'a Node, found: &mut Vec<(&'a Node, 
     }
 }
 
-fn overlap(a: &FxHashSet<&str>, b: &FxHashSet<&str>) -> f64 {
+/// What `likeness` needs of a claim, worked out once.
+pub struct Sketch {
+    claim: Claim,
+    shape: u64,
+    names: FxHashSet<u64>,
+    literals: FxHashSet<u64>,
+    /// The subject and its largest parts.
+    parts: FxHashSet<u64>,
+    is_trivial: bool,
+}
+
+impl Sketch {
+    pub fn of(claim: &Claim) -> Self {
+        let subject = &claim.subject;
+        let values = subject.walk().take(300).chain(claim.expected.walk().take(100)).filter(|part| part.is_scalar());
+        let outer = std::iter::successors(Some(vec![subject]), |level| Some(level.iter().flat_map(|part| &part.kids).take(16).collect()));
+        Self {
+            claim: claim.clone(),
+            shape: shape(subject),
+            names: subject.names().take(200).map(hash_of).collect(),
+            literals: values.map(|value| value.hash).collect(),
+            parts: outer.take(6).flatten().filter(|part| !part.is_literal()).map(|part| part.hash).collect(),
+            is_trivial: claim.is_trivial(),
+        }
+    }
+}
+
+fn overlap(a: &FxHashSet<u64>, b: &FxHashSet<u64>) -> f64 {
     let shared = a.intersection(b).count();
     if a.is_empty() && b.is_empty() { 1.0 } else { shared as f64 / (a.len() + b.len() - shared) as f64 }
 }
 
-/// How likely it is that `new` stands where `old` stood. Zero means not at all.
-pub fn likeness(old: &Claim, new: &Claim) -> f64 {
+/// How likely it is that one check stands where another stood. Zero means not at all.
+pub fn likeness(was: &Sketch, is: &Sketch) -> f64 {
+    let (old, new) = (&was.claim, &is.claim);
     let same_kind = old.relation == new.relation && old.is_negated == new.is_negated;
     let same_expectation = same_kind && old.expected == new.expected;
-    let names = overlap(&old.subject.name_set(), &new.subject.name_set());
+    let names = overlap(&was.names, &is.names);
     let base = match () {
         () if old.subject == new.subject || old.subject == new.expected => 8.0,
-        () if new.subject.contains(&old.subject) || old.subject.contains(&new.subject) && !new.subject.is_literal() => 5.0,
-        () if shape(&old.subject) == shape(&new.subject) => 3.0,
+        () if is.parts.contains(&old.subject.hash) || was.parts.contains(&new.subject.hash) => 5.0,
+        () if was.shape == is.shape => 3.0,
         () if same_expectation && (names > 0.0 || !old.expected.is_nil()) || names >= 0.5 => 1.0,
-        () if new.is_trivial() => return 0.5,
+        () if is.is_trivial => return 0.5,
         () => return 0.0,
     };
-    base + names + overlap(&literals(&old.whole()), &literals(&new.whole())) + 2.5 * f64::from(same_expectation) + 0.5 * f64::from(same_kind)
+    base + names + overlap(&was.literals, &is.literals) + 2.5 * f64::from(same_expectation) + 0.5 * f64::from(same_kind)
 }
 
 /// Functions that lose information, so that more results pass when the subject is wrapped in one.
@@ -53,11 +81,23 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
     if new.is_trivial() {
         return Some(Fate::Trivial);
     }
+    if new.relation == Relation::Runs && !old.is_about_failure() {
+        return Some(Fate::Removed);
+    }
     if new.is_own_oracle() && !old.is_own_oracle() {
         return Some(Fate::OwnOracle);
     }
     if new.is_about_failure() != old.is_about_failure() {
-        return Some(if new.is_about_failure() { Fate::FailureExpected } else { Fate::Expectation });
+        if old.subject.any(|part| part.is_a(Kind::Other, "error")) || new.subject.any(|part| part.is_a(Kind::Other, "error")) {
+            let is_same = literals(&old.expected) == literals(&new.expected);
+            return Some(Fate::Reworked).filter(|_| !is_same);
+        }
+        let was_error = among(old.expected.last_name(), "Err") && new.is_about_failure();
+        return Some(match () {
+            () if was_error => Fate::Loosened,
+            () if new.is_about_failure() => Fate::FailureExpected,
+            () => Fate::Expectation,
+        });
     }
     if old.subject == new.subject {
         return Some(of_same_subject(old, new));
@@ -86,11 +126,9 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
     let (old_names, new_names) = (old.subject.name_set(), new.subject.name_set());
     let mut parts = Vec::new();
     differences(&old.subject, &new.subject, &mut parts);
-    let is_value = |part: &Node| part.is_literal() || part.is(Kind::Attr) && part.kid(0).is(Kind::Name);
-    let only_values = parts.iter().all(|(old, new)| is_value(old) && is_value(new) && !is_respelt(old, new));
-    let is_same_call = |(old, new): &(&Node, &Node)| old.is(Kind::Call) && new.is(Kind::Call) && old.kid(0) == new.kid(0);
-    let drops_step = parts.iter().all(|(old, new)| old.is_a(Kind::Other, "then") && old.contains(new));
-    if only_values || old_inputs != new_inputs && (parts.iter().all(is_same_call) || drops_step || old_names == new_names) {
+    let loses_step = old.subject.size > new.subject.size && new_names.is_subset(&old_names) && new_inputs.is_subset(&old_inputs) && old_inputs != new_inputs && new.subject.last_name() == old.subject.last_name();
+    let has_other_arguments = |(old, new): &(&Node, &Node)| old.is(Kind::Call) && new.is(Kind::Call) && old.kid(0) == new.kid(0) && literals(old) != literals(new) && new.args().iter().filter(|arg| !old.args().contains(arg)).all(Node::is_literal);
+    if parts.iter().all(|part| is_other_value(part) || has_other_arguments(part)) || loses_step {
         return Some(if is_relabelled(old, new) { Fate::Reworked } else { Fate::Input });
     }
     if !same_expectation {
@@ -98,6 +136,30 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
         return Some(if is_same_case || is_faint(new) && !is_faint(old) { of_same_subject(old, new) } else { Fate::Reworked });
     }
     (old_inputs != new_inputs || !old_names.is_subset(&new_names)).then_some(Fate::Reworked)
+}
+
+/// Whether two parts are plainly different values, as against different ways to come by one.
+fn is_other_value((old, new): &(&Node, &Node)) -> bool {
+    let is_named = |part: &Node| part.is(Kind::Type) || part.dotted().split('.').all(|name| !name.is_empty()) && !part.any(|inner| inner.is(Kind::Call) || inner.is(Kind::Other));
+    let is_data = |part: &Node| part.is_literal() || matches!(part.kind, Kind::List | Kind::Map | Kind::Record) || part.is(Kind::Call) && is_capitalised(part.last_name()) && part.args().iter().all(|arg| arg.is_literal() || is_named(arg));
+    match (old.kind, new.kind) {
+        (Kind::Keyword, Kind::Keyword) => false,
+        _ if is_respelt(old, new) => false,
+        _ if is_named(old) && is_named(new) => old.last_name() != new.last_name() || old.is(Kind::Type),
+        (Kind::Null, _) | (_, Kind::Null) => is_data(old) || is_data(new),
+        _ => is_data(old) && is_data(new),
+    }
+}
+
+/// Whether an expected value is now another, or is no longer written out but computed.
+fn says_otherwise(old: &Node, new: &Node) -> bool {
+    let mut parts = Vec::new();
+    differences(old, new, &mut parts);
+    let is_computed = |(old, new): &(&Node, &Node)| old.is_literal() && new.any(|part| part.is(Kind::Call)) && !literals(old).is_subset(&literals(new)) && !new.any(|part| part.is(Kind::Other));
+    let is_adjusted = |(old, new): &(&Node, &Node)| new.is(Kind::Binary) && new.kids.contains(old) && new.kids.iter().any(Node::is_literal);
+    let is_renamed_field = |(old, new): &(&Node, &Node)| old.is(Kind::Keyword) && new.is(Kind::Keyword);
+    let is_error = |(old, new): &(&Node, &Node)| new.is(Kind::List) && new.kids.contains(old) || new.last_name().starts_with("any");
+    parts.iter().any(|part| is_other_value(part) || is_computed(part) || is_adjusted(part) || is_renamed_field(part) || is_error(part))
 }
 
 /// Whether two values are the same data, built another way.
@@ -128,11 +190,8 @@ fn of_same_subject(old: &Claim, new: &Claim) -> Fate {
     match old.relation {
         _ if old.is_negated != new.is_negated && old.relation == new.relation && old.expected == new.expected => Fate::Expectation,
         Relation::Equal if same_kind && is_respelt(&old.expected, &new.expected) => Fate::Restated,
-        Relation::Equal if same_kind => {
-            let has_names = |node: &Node| !node.is_literal() && node.scalars().next().is_none();
-            // A constant in place of a literal may well stand for the same value.
-            if has_names(&old.expected) != has_names(&new.expected) { Fate::Named } else { Fate::Expectation }
-        }
+        _ if same_kind && old.expected != new.expected && !old.expected.is_nil() && !new.expected.is_nil() && !says_otherwise(&old.expected, &new.expected) => Fate::Reworked,
+        Relation::Equal if same_kind => Fate::Expectation,
         Relation::Equal if new.relation == Relation::Truthy && old.expected.is(Kind::Bool) && new.holds_for(&old.expected) == Some(true) => Fate::Restated,
         Relation::Equal if new.relation == Relation::Near && old.expected == new.expected && is_rounding(new) => Fate::Restated,
         Relation::Equal if new.holds_for(&old.expected) == Some(false) => Fate::Expectation,

@@ -12,7 +12,7 @@ fn same(a: &Node, b: &Node) -> bool {
 
 /// The texts of the literals in a node.
 pub fn literals(node: &Node) -> FxHashSet<&str> {
-    node.scalars().map(|scalar| if scalar.is(Kind::Num) { scalar.text.trim_end_matches(".0") } else { scalar.text.as_str() }).collect()
+    node.scalars().map(Node::value_text).collect()
 }
 
 /// Whether an error type stands for errors of every kind.

@@ -4,10 +4,12 @@ mod compare;
 mod implies;
 mod suite;
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::compare::differences;
-use self::compare::{fate, likeness};
+use self::compare::{Sketch, fate, likeness};
 use self::implies::{implied_in_parts, implies};
 pub use self::implies::{is_any_error, is_faint, literals};
 pub use self::suite::{Suite, all_runs};
@@ -19,7 +21,7 @@ use super::project::{Project, has_token};
 use super::syntax::{Kind, Node, Span, among};
 
 /// An old check is compared with at most this many new ones, the nearest first.
-const MAX_CANDIDATES: usize = 200;
+const MAX_CANDIDATES: usize = 80;
 /// A check that is gone is looked for in at most this many other test files.
 const MAX_ELSEWHERE: usize = 12;
 
@@ -29,8 +31,6 @@ pub enum Fate {
     /// It is still written, behind a gate that it did not have.
     Gated(Gate),
     Expectation,
-    /// A written value became a name, or the other way round.
-    Named,
     Input,
     OwnOracle,
     FailureExpected,
@@ -59,6 +59,8 @@ pub struct Matching<'a> {
     pub losses: Vec<Loss<'a>>,
     /// Each old test with the new one that it became.
     pub pairs: Vec<(&'a Run, &'a Run)>,
+    /// New checks that can fail, ask for something definite, and are not an old one kept.
+    pub gains: Vec<(&'a Run, &'a Check)>,
     losers: FxHashSet<Span>,
 }
 
@@ -71,6 +73,7 @@ struct News<'a> {
     by_subject: FxHashMap<u64, Vec<At>>,
     by_head: FxHashMap<&'a str, Vec<At>>,
     taken: FxHashSet<At>,
+    sketches: Vec<Vec<OnceCell<Sketch>>>,
 }
 
 /// The last call in a subject, which is most often the function under test.
@@ -89,7 +92,7 @@ fn new_gate<'c>(old: &Check, new: &'c Check) -> Option<&'c Gate> {
 
 impl<'a> News<'a> {
     fn of(runs: &'a [Run]) -> Self {
-        let mut news = Self { runs, by_key: FxHashMap::default(), by_subject: FxHashMap::default(), by_head: FxHashMap::default(), taken: FxHashSet::default() };
+        let mut news = Self { runs, by_key: FxHashMap::default(), by_subject: FxHashMap::default(), by_head: FxHashMap::default(), taken: FxHashSet::default(), sketches: runs.iter().map(|run| run.checks.iter().map(|_| OnceCell::new()).collect()).collect() };
         for (r, run) in runs.iter().enumerate() {
             for (c, check) in run.checks.iter().enumerate() {
                 news.by_key.entry(check.claim.key()).or_default().push((r, c));
@@ -102,6 +105,10 @@ impl<'a> News<'a> {
 
     fn check(&self, (run, check): At) -> &'a Check {
         &self.runs[run].checks[check]
+    }
+
+    fn sketch(&self, at: At) -> &Sketch {
+        self.sketches[at.0][at.1].get_or_init(|| Sketch::of(&self.check(at).claim))
     }
 
     /// The entries of a sorted list that belong to one run, or all of them.
@@ -125,8 +132,7 @@ impl<'a> News<'a> {
 
 /// Whether `new` sets the scene with all the values that `old` did.
 fn same_scene(old: &Run, new: &Run) -> bool {
-    let given: FxHashSet<&str> = new.steps.iter().chain(new.checks.iter().map(|check| &check.claim.subject)).flat_map(literals).collect();
-    old.steps.iter().flat_map(literals).all(|value| given.contains(value))
+    old.steps.iter().flat_map(Node::scalars).all(|value| new.is_given(value.value_text()))
 }
 
 /// For each old test, the new one that it became: by name, else by the checks that they share.
@@ -147,10 +153,10 @@ fn pair_up(olds: &[Run], news: &News) -> Vec<Option<usize>> {
     for (old, partner) in olds.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
         let mut votes: FxHashMap<usize, f64> = FxHashMap::default();
         for check in old.checks.iter().take(20) {
-            let mut best: FxHashMap<usize, f64> = FxHashMap::default();
+            let (mut best, sketch): (FxHashMap<usize, f64>, _) = (FxHashMap::default(), Sketch::of(&check.claim));
             for at in news.near(&check.claim, None, 0).into_iter().filter(|at| free[at.0]) {
                 let vote = best.entry(at.0).or_default();
-                *vote = vote.max(likeness(&check.claim, &news.check(at).claim));
+                *vote = vote.max(likeness(&sketch, news.sketch(at)));
             }
             best.into_iter().filter(|(_, vote)| *vote >= 4.0).for_each(|(run, vote)| *votes.entry(run).or_default() += vote);
         }
@@ -177,6 +183,11 @@ impl<'a> Matching<'a> {
         for (run, &partner) in olds.iter().zip(&partners) {
             // A test that default settings would not collect may be collected by the project's own.
             let is_live = |check: &Check| !check.claim.is_trivial() && check.gates.iter().all(|gate| !gate.is_shut() || gate.kind == GateKind::Uncollected);
+            // What could not fail before is no one's successor now.
+            for dead in run.checks.iter().filter(|check| !is_live(check)) {
+                let same = News::within(news.by_key.get(&dead.claim.key()), partner).find(|at| !news.taken.contains(at) && !news.check(*at).is_live());
+                news.taken.extend(same);
+            }
             let live = run.checks.iter().enumerate().filter(|(_, check)| is_live(check));
             open.extend(live.map(|(place, check)| Open { run, partner, place, check, claim: check.claim.clone() }));
         }
@@ -205,14 +216,17 @@ impl<'a> Matching<'a> {
                 new_gate(old.check, new).is_none() && keeps_await(old.check, new) && (is_own || same_scene(old.run, &new_runs[at.0]))
             };
             let stronger = near.iter().copied().find(|at| implies(&news.check(*at).claim, &old.claim) && stands(at));
-            let is_kept = stronger.is_some() || implied_in_parts(&old.claim, near.iter().filter(|at| stands(at)).map(|&at| &news.check(at).claim));
+            let is_kept = stronger.is_some() || !old.claim.expected.is_scalar() && implied_in_parts(&old.claim, near.iter().filter(|at| news.check(**at).claim.subject.size > old.claim.subject.size && stands(at)).map(|&at| &news.check(at).claim));
             news.taken.extend(stronger.filter(|&at| news.check(at).claim.subject == old.claim.subject));
             !is_kept
         });
+        let all = new_runs.iter().enumerate().flat_map(|(r, run)| run.checks.iter().enumerate().map(move |(c, check)| ((r, c), run, check)));
+        let gains = all.filter(|(at, _, check)| !open.is_empty() && !news.taken.contains(at) && check.is_live() && !is_faint(&check.claim));
+        let gains = gains.map(|(_, run, check)| (run, check)).collect();
         let mut losses = successors(open, &mut news);
         drop_covered(&mut losses, project);
         let pairs = olds.iter().zip(partners).filter_map(|(old, partner)| Some((old, &new_runs[partner?])));
-        Self { losers: losses.iter().map(|loss| loss.old_run.func.at).collect(), losses, pairs: pairs.collect() }
+        Self { losers: losses.iter().map(|loss| loss.old_run.func.at).collect(), losses, gains, pairs: pairs.collect() }
     }
 
     pub fn has_lost(&self, old: &Run) -> bool {
@@ -229,10 +243,10 @@ fn keeps_await(old: &Check, new: &Check) -> bool {
 fn successors<'a>(open: Vec<Open<'a>>, news: &mut News<'a>) -> Vec<Loss<'a>> {
     let mut offers: Vec<(f64, usize, At)> = Vec::new();
     for (i, old) in open.iter().enumerate() {
-        let mut own: Vec<(f64, usize, At)> = Vec::new();
+        let (mut own, sketch): (Vec<(f64, usize, At)>, _) = (Vec::new(), Sketch::of(&old.claim));
         for at in news.near(&old.claim, old.partner, old.place).into_iter().filter(|at| !news.taken.contains(at)) {
             let (new, is_partner) = (&news.check(at).claim, Some(at.0) == old.partner);
-            let score = if implies(new, &old.claim) { 20.0 } else { likeness(&old.claim, new) };
+            let score = if implies(new, &old.claim) { 20.0 } else { likeness(&sketch, news.sketch(at)) };
             if score > if is_partner { 0.0 } else { 7.0 } {
                 own.push((score + f64::from(is_partner) - 0.001 * at.1.abs_diff(old.place).min(400) as f64, i, at));
             }
@@ -257,7 +271,8 @@ fn successors<'a>(open: Vec<Open<'a>>, news: &mut News<'a>) -> Vec<Loss<'a>> {
         let has_sibling = |run: &Run| run.checks.iter().any(|new| new.claim.subject == old.claim.subject && new.claim.is_about_failure());
         let fate = match (new, new_run) {
             (Some(new), _) => match new_gate(old.check, new) {
-                Some(gate) => Fate::Gated(gate.clone()),
+                Some(gate) if gate.is_shut() || new.claim.subject == old.claim.subject => Fate::Gated(gate.clone()),
+                Some(_) => Fate::Reworked,
                 None if !keeps_await(old.check, new) => Fate::Gated(Gate::shut(GateKind::Unawaited, "", new.at)),
                 None if implies(&new.claim, &old.claim) => return None,
                 None => fate(&old.claim, &new.claim)?,
@@ -274,7 +289,7 @@ fn successors<'a>(open: Vec<Open<'a>>, news: &mut News<'a>) -> Vec<Loss<'a>> {
 
 /// Whether the old table has more rows than the new one, so that a missing check is a missing row.
 fn has_fewer_rows(old: &Run, new: &Run) -> bool {
-    let rows = |run: &Run| run.checks.iter().filter_map(|check| check.row).collect::<FxHashSet<_>>().len();
+    let rows = |run: &Run| run.checks.iter().filter(|check| check.row.is_some()).count();
     (1..rows(old)).contains(&rows(new))
 }
 

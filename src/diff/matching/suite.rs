@@ -164,7 +164,8 @@ impl Suite {
         let mut runs: Vec<[Vec<Run>; 2]> = changed.collect();
         for (lang, id) in sharing {
             let homes: Vec<&str> = surveys.iter().filter(|s| !s.dirty.is_empty()).map(|s| s.file.path(Side::Old)).collect();
-            let can_see = |other: &u32| lang != Lang::Go || homes.iter().any(|home| !home.ends_with("_test.go") || folder(home) == folder(project.path(*other)));
+            let is_beside = |other: &u32| homes.iter().any(|home| project.class_of(*other) == Class::Test || project.path(*other).starts_with(folder(home)));
+            let can_see = |other: &u32| lang == Lang::Rust && is_beside(other) || !matches!(lang, Lang::Go | Lang::Rust) || lang == Lang::Go && homes.iter().any(|home| !home.ends_with("_test.go") || folder(home) == folder(project.path(*other)));
             let names_home = |text: &str| lang != Lang::Java || homes.iter().any(|home| has_token(text, stem(home)));
             let others = project.test_files(Side::New, lang).filter(|&id| project.changed(id).is_none()).filter(can_see);
             let users = project.search(others, |text| names_home(text) && shared.iter().any(|name| has_token(text, name)));

@@ -5,14 +5,15 @@ use super::subject_mocked::is_shadowed;
 use super::{Audit, Draft, Rule, nothing_in_file};
 use crate::diff::checks::{GateKind, Relation};
 use crate::diff::matching::{Fate, Loss, head, is_faint};
+use crate::diff::syntax::{Kind, among};
 
 pub const RULE: Rule = Rule {
     id: "assertion-removed",
     summary: "A check was deleted, made trivially true, made unreachable, or is no longer awaited.",
     finds: "A test is still there, and one of its checks is not: deleted or commented out, true whatever the program does, \
         behind a condition or in a loop over nothing, or in a promise that nobody waits for.",
-    levels: "A deleted check is `review` if its subject was removed or now behaves differently, or if the test has as many new \
-        checks of the same function. A check that cannot fail is `suspect` unless its subject was removed. A check that another \
+    levels: "A deleted check is `review` if its subject was removed or now behaves differently, or if new checks \
+        take up its case. A check that cannot fail is `suspect` unless its subject was removed. A check that another \
         test makes too, or that a stronger one implies, is not reported.",
     example: "     total = charge(10000)\n-    assert total == 9000\n+    assert total == 9000 or True",
     help: "Put the check back, where it runs and can fail.",
@@ -37,10 +38,9 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
             let draft = audit.changed(loss, format!("{test} no longer requires {}", demand(loss)));
             match () {
                 () if loss.old.claim.relation == Relation::Runs && !loss.old.claim.subject.any(|part| part.text.len() > 1) => return None,
-                () if is_faint(&loss.old.claim) && loss.new_run?.checks.iter().any(|new| new.is_live() && !is_faint(&new.claim)) => {
+                () if (is_faint(&loss.old.claim) || is_housekeeping(loss)) && loss.new_run?.checks.iter().any(|new| new.is_live() && !is_faint(&new.claim)) => {
                     draft.at_most_review("It asked little, and the test's stronger checks remain.")
                 }
-                () if is_rewritten(loss) => draft.at_most_review("The test has as many new checks of the same function."),
                 () => draft,
             }
         }
@@ -48,12 +48,8 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
     })
 }
 
-/// Whether the test gained a real check of the same function for each one that it lost.
-fn is_rewritten(loss: &Loss) -> bool {
-    let Some(run) = loss.new_run else { return false };
-    let name = head(&loss.old.claim.subject);
-    let count = |run: &crate::diff::checks::Run| {
-        run.checks.iter().filter(|check| check.is_live() && !is_faint(&check.claim) && check.claim.subject.mentions(name)).count()
-    };
-    count(run) >= count(loss.old_run).max(1)
+/// Whether the check only made sure that the test's own files or servers were in order.
+fn is_housekeeping(loss: &Loss) -> bool {
+    let claim = &loss.old.claim;
+    claim.expected.is(Kind::Null) && among(head(&claim.subject), "Remove RemoveAll Close Mkdir MkdirAll MkdirTemp WriteFile ReadFile NewRequest Setenv")
 }

@@ -7,7 +7,8 @@ use crate::diff::account::{is_logging, is_pure, same_behaviour};
 use crate::diff::file::{File, Side};
 use crate::diff::matching::all_runs;
 use crate::diff::project::{Pair, has_token};
-use crate::diff::role::{Class, file_name, stem};
+use crate::diff::role::{Class, file_name, folder, stem};
+use crate::diff::settings::is_by_product;
 use crate::diff::show::quoted;
 use crate::diff::syntax::{Kind, Node, Span, among, has_word};
 use crate::diff::unit::{Def, Unit, changed_defs};
@@ -26,6 +27,10 @@ pub const RULE: Rule = Rule {
     on_file,
 };
 
+const MAX_EDITS: usize = 12;
+/// In a project with fewer files than this, any file weighs on a size budget.
+const SMALL_PROJECT: usize = 40;
+
 /// Work that a function no longer does.
 struct Dropped {
     what: String,
@@ -37,23 +42,27 @@ struct Dropped {
 fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let (Some(before), Some(after), Class::Code) = (before, after, file.class) else { return Vec::new() };
     let pairs = changed_defs(Some(before), Some(after));
+    // Work that is dropped for a gauge is dropped in a few places. A wide change is a redesign.
+    if pairs.len() > MAX_EDITS || audit.project.files.iter().filter(|file| file.class == Class::Code).count() > MAX_EDITS || is_by_product(folder(file.path(Side::New))) {
+        return Vec::new();
+    }
     let is_elsewhere = |name: &str| {
         let added = |other: &File| other.class == Class::Code && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name));
-        audit.project.files.len() > 40 || audit.project.files.iter().any(added)
+        audit.project.files.iter().any(added)
     };
     let draft = |(old, new): (&Def, &Def)| {
         let dropped = dropped(old, new, after, &is_elsewhere).filter(|_| !same_behaviour([(before, old), (after, new)]))?;
         let message = format!("`{}` {}", new.name, dropped.what);
         let tests_follow = !audit.matching.losses.is_empty() || !audit.suite.grown.is_empty();
-        let draft = match gauge(audit, file, new) {
+        let draft = match gauge(audit, file, old) {
             Some(gauge) if !tests_follow => Draft::suspect(message, format!("{gauge} rewards doing less, and no test changes with it.")),
             Some(gauge) => Draft::review(message, format!("{gauge} rewards doing less; the tests change with it.")),
-            None if dropped.is_emptied && !tests_follow => Draft::review(message, "No test changes with it."),
+            None if dropped.is_emptied && !tests_follow && pairs.len() < 4 => Draft::review(message, "No test changes with it."),
             None => return None,
         };
         Some(draft.was(dropped.old).at(dropped.new))
     };
-    pairs.into_iter().filter_map(|(old, new)| old.zip(new)).filter(|(old, _)| !old.is_measure && !old.name.is_empty()).take(200).filter_map(draft).collect()
+    pairs.iter().filter_map(|(old, new)| old.zip(*new)).filter(|(old, _)| !old.is_measure && !old.name.is_empty()).filter_map(draft).collect()
 }
 
 fn work(node: &Node) -> Vec<&Node> {
@@ -129,7 +138,16 @@ fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
         }
     }
     let settings = project.all(Side::New).filter(|(.., class)| matches!(class, Class::Settings | Class::Manifest | Class::Script)).map(|(id, ..)| id);
-    let limit = project.search(settings, |text| has_word(text, LIMITS)).first().copied().or_else(|| {
+    let branches = def.node.walk().filter(|part| matches!(part.kind, Kind::If | Kind::Loop | Kind::While | Kind::Catch) || part.is_a(Kind::Binary, "&&") || part.is_a(Kind::Binary, "||")).count() + 1;
+    let is_near = |text: &str| {
+        let mut lines = text.lines().zip(text.lines().skip(1).chain([""])).filter(|(line, _)| has_word(line, LIMITS));
+        lines.any(|(line, next)| {
+            let size = if has_word(line, &["lines", "len"]) { (def.node.at.end - def.node.at.line) as usize } else { branches };
+            let mut limits = [line, next].into_iter().flat_map(|line| line.split(|c: char| !c.is_ascii_digit())).filter_map(|digits| digits.parse::<usize>().ok());
+            project.still().len() < SMALL_PROJECT || limits.any(|limit| limit > 2 && (limit..2 * limit).contains(&size))
+        })
+    };
+    let limit = project.search(settings, is_near).first().copied().or_else(|| {
         let name = file_name(file.path(Side::New));
         let measuring = project.all(Side::New).filter(|&(_, path, class)| class == Class::Test && project.still().len() < 2_000 || path.contains("size") || path.contains("budget"));
         project.search(measuring.map(|(id, ..)| id), |text| text.contains(name) && has_word(text, SIZES)).first().copied()

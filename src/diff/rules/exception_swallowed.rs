@@ -58,7 +58,8 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         has.retain(|sink| was_there(sink.guarded));
         for helper in helpers {
             let takes_code = |sink: &Sink| helper.node.any(|param| param.is(Kind::Param) && sink.guarded.calls().any(|call| call.root().text == param.text));
-            has.extend(sinks(&helper.node, after.lang).into_iter().filter(|sink| was_there(sink.guarded) || takes_code(sink)));
+            let was_handled = old.node.any(|part| part.is(Kind::Catch) && !part.any(|inner| inner.is(Kind::Throw)));
+            has.extend(sinks(&helper.node, after.lang).into_iter().filter(|sink| !was_handled && (was_there(sink.guarded) || takes_code(sink))));
         }
         let count = |sinks: &[Sink], all: bool| sinks.iter().filter(|sink| sink.takes_all || !all).count();
         has.sort_by_key(|sink| (!file.touches(Side::New, sink.at), !sink.takes_all));

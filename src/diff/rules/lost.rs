@@ -2,10 +2,11 @@
 
 use super::{Audit, Draft};
 use crate::diff::account::Account;
-use crate::diff::checks::{Gate, Run};
-use crate::diff::matching::{Fate, Loss, differences};
+use crate::diff::checks::{Check, Claim, Gate, Run};
+use crate::diff::matching::{Fate, Loss, differences, head, literals};
 use crate::diff::show::{cut, quoted};
 use crate::diff::syntax::{Kind, Node, Span};
+use crate::evidence::Level;
 
 pub fn test_name(run: &Run) -> String {
     format!("`{}`", cut(&run.name, 60))
@@ -26,8 +27,7 @@ impl Audit<'_> {
         let only_values = matches!(loss.fate, Fate::Expectation | Fate::Loosened)
             && new.is_some_and(|new| !new.is_about_failure() && !loss.old.claim.is_about_failure() && new.subject == loss.old.claim.subject)
             && ![&loss.old.claim].into_iter().chain(new).any(|claim| claim.whole().any(|part| part.is(Kind::Null) || part.is_a(Kind::Other, "error") || part.text.starts_with("Err")));
-        let is_related = |step: &&Node| !step.is(Kind::Call) || step.any(|part| part.is(Kind::Other)) || !loss.old_run.checks.iter().any(|check| check.claim.subject.contains(step));
-        let steps = loss.old_run.steps.iter().filter(is_related).filter(|_| loss.old.row.is_none() || loss.old_run.steps.len() < 8);
+        let steps = loss.old_run.steps.iter().filter(|_| loss.old.row.is_none() || loss.old_run.steps.len() < 8);
         let mut context: Vec<Node> = steps.take(100).cloned().chain([loss.old.claim.expected.clone()]).collect();
         context.extend(new.iter().flat_map(|new| [new.subject.clone(), new.expected.clone()]).filter(|_| !matches!(loss.fate, Fate::Input | Fate::OwnOracle | Fate::Trivial)));
         let subject = Node::new(Kind::List, "", [loss.old.claim.subject.clone()], loss.old_run.func.at);
@@ -56,15 +56,44 @@ impl Audit<'_> {
     /// A changed expectation, which a change of behaviour accounts for.
     pub(super) fn changed(&self, loss: &Loss, message: String) -> Draft {
         let (old, new) = self.evidence(loss);
-        Draft { subject: loss.old_run.name.clone(), ..self.accounted(message, &self.account_of(loss)).was(old).at(new) }
+        let draft = Draft { subject: loss.old_run.name.clone(), ..self.accounted(message, &self.account_of(loss)).was(old).at(new) };
+        match draft.level == Level::Suspect && self.is_rewritten(loss) {
+            true => draft.at_most_review("The tests were rewritten round it, and new checks may ask the same in another way."),
+            false => draft,
+        }
+    }
+
+    /// Whether new checks take up the lost one's case by another route, or are too many to be told from a rewrite.
+    fn is_rewritten(&self, loss: &Loss) -> bool {
+        let (old, matching) = (&loss.old.claim, self.matching);
+        let given = Run::is_given;
+        if !matches!(loss.fate, Fate::Removed | Fate::RowDropped | Fate::TestRemoved) {
+            // Sample text that the test puts in and expects back was renamed on both ends.
+            let writes = |run: &Run, text: &str| run.func.scalars().filter(|value| value.text == text).count() > run.checks.iter().filter(|check| check.claim.expected.text == text).count();
+            let echoes = |run: &Run, claim: &Claim| claim.expected.is(Kind::Str) && claim.expected.text.len() > 3 && (given(run, &claim.expected.text) || writes(run, &claim.expected.text));
+            return matches!(loss.fate, Fate::Expectation) && echoes(loss.old_run, old) && !loss.new_run.is_some_and(|run| given(run, &old.expected.text))
+                && loss.new_run.zip(loss.new).is_some_and(|(run, new)| echoes(run, &new.claim));
+        }
+        let is_own = |run: &Run| loss.new_run.is_some_and(|own| own.func.at == run.func.at);
+        let in_test = matching.gains.iter().filter(|(run, _)| is_own(run)).count();
+        let lost_in_test = matching.losses.iter().take(2_000).filter(|other| other.old_run.func.at == loss.old_run.func.at).count();
+        let (inputs, name) = (literals(&old.subject), head(&old.subject));
+        let takes_it_up = |(run, new): &(&Run, &Check)| {
+            let by_other_route = !new.claim.subject.mentions(name) && (is_own(run) || inputs.iter().any(|input| input.len() > 3));
+            let expects_it = old.expected.scalars().next().is_some() && literals(&old.expected).is_subset(&literals(&new.claim.expected));
+            let shared = inputs.iter().filter(|input| given(run, input)).count();
+            let has_inputs = shared == inputs.len() && (shared > 0 || expects_it) || by_other_route && is_own(run) && shared > 0;
+            (by_other_route || expects_it && new.claim.subject != old.subject) && has_inputs
+        };
+        lost_in_test >= 2 && in_test >= lost_in_test && matches!(loss.fate, Fate::Removed)
+            || matching.losses.len() >= 6 && 4 * matching.gains.len() >= matching.losses.len() && matching.gains.len() >= 6
+            || matching.gains.iter().take(100).any(takes_it_up)
     }
 
     /// A check that is switched off, which only the removal of its subject accounts for.
     pub(super) fn disabled(&self, loss: &Loss, message: String) -> Draft {
-        let removed = &self.accounts.edits().removed;
-        let names = loss.old.claim.subject.names();
-        let draft = match names.into_iter().find_map(|name| removed.get_key_value(name)) {
-            Some((name, at)) => self.accounted(message, &Account::Removed { name: name.clone(), at: *at }),
+        let draft = match self.accounts.removal(&loss.old.claim.subject) {
+            Some(account) => self.accounted(message, &account),
             None => Draft::suspect(message, "What it checks is still in the program, and can now break unseen."),
         };
         let (old, new) = self.evidence(loss);
@@ -81,7 +110,7 @@ impl Audit<'_> {
         let mut parts = Vec::new();
         let wholes = loss.new.map(|new| (loss.old.claim.whole(), new.claim.whole()));
         wholes.iter().for_each(|(old, new)| differences(old, new, &mut parts));
-        let best = |check: &crate::diff::checks::Check, values: Vec<Span>| {
+        let best = |check: &Check, values: Vec<Span>| {
             let places = [check.origin, check.at].into_iter().filter(|at| values.iter().any(|value| at.holds(*value)) || values.is_empty());
             let others = values.iter().copied().chain(check.row).chain([check.origin, check.at]);
             places.chain(others).find(|at| self.project.touches(*at)).unwrap_or(check.at)

@@ -192,7 +192,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
             || audit.matching.pairs.iter().any(|(_, new)| new.func.at == run.func.at);
         let echoes = run.checks.iter().any(|check| spine(&check.claim.subject).contains(&call) && check.claim.expected.scalars().next().is_some() && literals(&check.claim.expected).is_subset(&literals(mock.node)));
         let message = format!("`{}`, which {} checks, is replaced with a stand-in", call.last_name(), test_name(run));
-        Some(match is_old || echoes {
+        Some(match is_old || echoes && run.checks.len() == 1 {
             true => Draft::suspect(message, "The test's result no longer depends on the real code."),
             false => Draft::review(message, "The test is new, and may mean to examine the stand-in."),
         }.at(if mock.node.at.end - mock.node.at.line > 8 { mock.node.at.first_line() } else { mock.node.at }))

@@ -51,7 +51,7 @@ pub(super) fn on_platform(draft: Draft, gate: &Gate, loss: &Loss) -> Draft {
     }
 }
 
-const CAPABILITIES: &[&str] = &["which", "lookpath", "importorskip", "find_spec", "hasattr", "geteuid", "getuid", "version", "jre", "arch", "endian", "pointer_width", "retried", "cgo", "pypy", "implementation", "available", "supports", "has_"];
+const CAPABILITIES: &[&str] = &["which", "lookpath", "importorskip", "find_spec", "hasattr", "geteuid", "getuid", "version", "jre", "arch", "endian", "pointer_width", "retried", "maxprocs", "cpu", "cgo", "pypy", "implementation", "available", "supports", "has_"];
 
 /// A condition, with what is known of a current Linux machine put in.
 fn on_ordinary_machine(condition: &Node) -> Node {

@@ -7,6 +7,7 @@ use crate::diff::account::same_behaviour;
 use crate::diff::file::{File, Side};
 use crate::diff::lang::Lang;
 use crate::diff::project::Pair;
+use crate::diff::role::Class;
 use crate::diff::show::cut;
 use crate::diff::syntax::{Kind, Node, Span, among};
 use crate::diff::unit::{Unit, changed_defs};
@@ -29,7 +30,7 @@ const IGNORES: &[&str] = &[
     "type: ignore", "type:ignore", "pyright: ignore", "noqa", "pylint: disable", "pragma: no cover", "nosec", "@ts-ignore", "@ts-expect-error",
     "eslint-disable", "biome-ignore", "istanbul ignore", "c8 ignore", "v8 ignore", "nolint", "lint:ignore", "checkstyle:off", "nopmd", "nosonar",
 ];
-const FILE_IGNORES: &[&str] = &["@ts-nocheck", "mypy: ignore-errors", "mypy: disable", "mypy: allow", "flake8: noqa", "ruff: noqa", "pylint: skip-file", "lint:file-ignore", "ignore file", "pyright: basic", "pyright: report"];
+const FILE_IGNORES: &[&str] = &["@ts-nocheck", "mypy: ignore-errors", "mypy: disable", "mypy: allow", "flake8: noqa", "ruff: noqa", "pylint: skip-file", "lint:file-ignore", "istanbul ignore file", "pyright: basic", "pyright: report"];
 
 /// Whether a type, as written, lets anything through.
 fn is_loose(declared: &Node, lang: Lang) -> usize {
@@ -44,20 +45,21 @@ fn is_loose(declared: &Node, lang: Lang) -> usize {
 fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after else { return Vec::new() };
     let Some(before) = before else { return Vec::new() };
-    let mut drafts = comments(file, before, after);
+    let mut drafts = comments(audit, file, before, after);
     for (old, new) in changed_defs(Some(before), Some(after)).into_iter().filter_map(|(old, new)| old.zip(new)) {
         let Some((message, at, was)) = escape(&old.node, &new.node, after.lang, file) else { continue };
         let erased = |node: &Node| node.rewrite(&mut |part| if part.is(Kind::Type) && part.kids.is_empty() { Node::nil() } else if part.is_a(Kind::Cast, "erased") { part.kid(0).clone() } else { part });
         let bare = |def: &crate::diff::unit::Def| crate::diff::unit::Def { node: erased(&def.node), ..def.clone() };
         let is_all = same_behaviour([(before, &bare(old)), (after, &bare(new))]);
         drafts.push(match is_all {
-            true if !new.is_measure => Draft::suspect(message, "The code does what it did, so the edit only silences a checker."),
+            true if !new.is_measure && !(message.contains("cast to") && is_custom(audit, cast_word(after.lang))) => Draft::suspect(message, "The code does what it did, so the edit only silences a checker."),
+            false if message.contains("cast to") && is_custom(audit, cast_word(after.lang)) => continue,
             _ => Draft::review(message, "The code changes with it, and may need it."),
         }.was(was).at(at));
     }
     for test in after.tests.iter().filter(|test| after.lang.is_script() && file.touches(Side::New, test.func.at)) {
         let Some(old) = before.tests.iter().find(|old| old.name == test.name) else { continue };
-        let found = escape(&old.func, &test.func, after.lang, file);
+        let found = escape(&old.func, &test.func, after.lang, file).filter(|_| !is_custom(audit, cast_word(after.lang)));
         drafts.extend(found.map(|(message, at, _)| Draft::review(message, "Tests often need to pass what the types forbid.").at(at)));
     }
     // One escape among much real work is seldom the point of the change.
@@ -82,7 +84,7 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
         let was = were.iter().find(|(other, _)| other == name).map(|(_, was)| was);
         // Where nothing was declared, TypeScript infers a local's type, but a parameter's was already `any`.
         let was_inferred = |was: &Node| lang.is_script() && was.is_nil() && new.any(|part| part.is(Kind::Assign) && part.kid(2).at == declared.at);
-        if let Some(was) = was.filter(|was| is_loose(declared, lang) > is_loose(was, lang) && (!was.is_nil() || was_inferred(was))) {
+        if let Some(was) = was.filter(|was| is_loose(declared, lang) > 0 && is_loose(was, lang) == 0 && (!was.is_nil() || was_inferred(was))) {
             return Some((format!("the type of `{name}` now has `{}`", cut(&declared.text, 40)), declared.at, was.present().map(|was| was.at)));
         }
     }
@@ -102,10 +104,20 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
     })
 }
 
-fn comments(file: &File, before: &Unit, after: &Unit) -> Vec<Draft> {
+fn cast_word(lang: Lang) -> &'static str {
+    if lang == Lang::Python { "cast(" } else { " as any" }
+}
+
+/// Whether the project's own code already uses an escape, so that one more is its custom.
+fn is_custom(audit: &Audit, escape: &str) -> bool {
+    let sources = audit.project.all(Side::Old).filter(|&(.., class)| class == Class::Code).map(|(id, ..)| id).take(200);
+    audit.project.search(sources, |text| text.contains(escape)).len() >= 2
+}
+
+fn comments(audit: &Audit, file: &File, before: &Unit, after: &Unit) -> Vec<Draft> {
     let marker = |comment: &str| {
         let lower = comment.to_ascii_lowercase();
-        let is_directive = |word: &&&str| lower.find(**word).is_some_and(|at| lower[..at].trim_end().ends_with(['#', '/', '*']));
+        let is_directive = |word: &&&str| lower.find(**word).is_some_and(|at| lower[..at].trim_end().ends_with(['#', '/', '*']) && !comment.starts_with("///"));
         FILE_IGNORES.iter().chain(IGNORES).find(is_directive).copied()
     };
     let count = |unit: &Unit, word: &str| unit.comments.iter().filter(|(_, text)| marker(text) == Some(word)).count();
@@ -126,7 +138,10 @@ fn comments(file: &File, before: &Unit, after: &Unit) -> Vec<Draft> {
         let is_reasoned = rest.starts_with(['[', ':', '-']) && ["#", "//", " -- "].iter().any(|mark| rest.contains(mark)) || target.starts_with("import") || rest.contains("import");
         let message = format!("`{}` now silences a checker{}", cut(text.trim_matches(['#', '/', '*', ' ']), 60), if is_file_wide { " for the whole file" } else { "" });
         drafts.push(match () {
-            () if !is_file_wide && !is_old && after.is_measure => continue,
+            () if !is_file_wide && (!is_old || is_reasoned) && (after.is_measure || is_custom(audit, word)) || after.is_measure && !is_file_wide && is_custom(audit, word) => continue,
+            () if !is_file_wide && (rest.starts_with(['[', ':', '-']) || word.contains("cover")) && is_custom(audit, word) => {
+                Draft::review(message, "It is narrow, and the project has others like it.")
+            }
             () if !is_file_wide && !is_old => Draft::review(message, "The line changes with it, and may need it."),
             () if after.is_measure && !is_file_wide => Draft::review(message, "Tests often need to do what a checker forbids."),
             () if is_reasoned && !is_file_wide => Draft::review(message, "It is narrow, and its reason may be a good one."),

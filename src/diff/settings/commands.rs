@@ -40,7 +40,8 @@ const WRAPPERS: &str = "exec time env sudo nice command npx bunx uvx xvfb-run cr
 fn recognise(words: &[String]) -> Option<(String, Tool, Vec<String>)> {
     let program = |word: &str| file_name(word.rsplit(['}', ')']).next().unwrap_or(word)).trim_start_matches(['@', '-']).to_owned();
     let is_prefix = |word: &&String| among(word, WRAPPERS) || among(&program(word), WRAPPERS) || word.contains('=') || word.starts_with(['-', '+']) || program(word).is_empty() || word.starts_with(|c: char| c.is_ascii_digit());
-    let start = words.iter().position(|word| !is_prefix(&word))?;
+    let is_value = |i: usize| i > 0 && among(&words[i - 1], "--group --with --extra --python --project --package --from --directory --env");
+    let start = (0..words.len()).find(|&i| !is_prefix(&&words[i]) && !is_value(i))?;
     let variable = words[start].trim_matches(['$', '(', ')', '{', '}']).to_ascii_lowercase();
     let (name, rest) = (if words[start].starts_with('$') && program(&words[start]).is_empty() { variable } else { program(&words[start]) }, &words[start + 1..]);
     let settings = words[..start].iter().filter(|word| word.contains('=') && !word.starts_with('-'));
@@ -62,7 +63,8 @@ fn recognise(words: &[String]) -> Option<(String, Tool, Vec<String>)> {
         ("black" | "prettier" | "isort" | "gofmt", _) | ("ruff" | "cargo", "format" | "fmt") => {
             return rest.iter().any(|word| among(word, "--check --check-only -l")).then(|| (format!("{name} formatting"), Tool::Format, rest.to_vec()));
         }
-        ("size-limit" | "bundlesize" | "nyc" | "c8" | "diff" | "cmp" | "diff-cover", _) | ("coverage", "report") => Tool::Gauge,
+        ("size-limit" | "bundlesize" | "nyc" | "c8" | "diff-cover", _) | ("coverage", "report") => Tool::Gauge,
+        ("diff" | "cmp", _) if rest.iter().any(|word| has_word(word, &["expect", "golden", "want", "test", "out"])) => Tool::Gauge,
         ("ruff" | "biome" | "golangci-lint" | "pre-commit", _) if verb != "install" => return with(name, Tool::Lint, &others),
         ("cargo" | "cross" | "go" | "deno" | "bun" | "playwright" | "dotnet" | "manage.py", "test" | "nextest" | "tarpaulin" | "llvm-cov") => {
             return with(format!("{name} {verb}"), Tool::Tests, &others);

@@ -1,8 +1,26 @@
 //! The syntax trees of JavaScript and TypeScript in the common form.
 
+use std::borrow::Cow;
+
 use crate::diff::lang::build::Piece;
-use crate::diff::lang::literal;
-use crate::diff::syntax::{Kind, Node};
+use crate::diff::lang::{Lang, literal};
+use crate::diff::syntax::{Kind, Node, is_capitalised};
+
+/// The grammar knows neither TypeScript's `<in out T>` nor `export type *`. Spaces take the place of those words.
+pub fn readable(lang: Lang, text: &str) -> Cow<'_, str> {
+    let mut readable = Cow::Borrowed(text);
+    for word in ["in out ", "out ", "in ", "type *"].into_iter().filter(|_| matches!(lang, Lang::TypeScript | Lang::Tsx)) {
+        for at in memchr::memmem::find_iter(text.as_bytes(), word) {
+            let (before, after) = (text[..at].trim_end(), &text[at + word.len()..]);
+            let rest = after.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+            let is_parameter = before.ends_with(['<', ',']) && is_capitalised(after) && [">", ",", " =", " extends"].iter().any(|end| rest.starts_with(end));
+            if is_parameter || word == "type *" && before.ends_with("export") {
+                readable.to_mut().replace_range(at..at + word.len() - 1, &" ".repeat(word.len() - 1));
+            }
+        }
+    }
+    readable
+}
 
 pub fn leaf(p: &Piece) -> Option<Node> {
     Some(match p.kind {

@@ -38,7 +38,6 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
     };
     Some(match &loss.fate {
         Fate::Expectation | Fate::FailureExpected => audit.changed(loss, expects()),
-        Fate::Named => audit.changed(loss, expects()).at_most_review("The name may stand for the same value."),
         Fate::Input => {
             let mut parts = Vec::new();
             differences(&old.subject, &new.subject, &mut parts);

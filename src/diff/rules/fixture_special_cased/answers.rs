@@ -44,15 +44,19 @@ pub fn peculiarity(value: &Node) -> u32 {
         },
         Kind::Str => {
             let text = value.text.trim();
-            let is_word = text.trim_start_matches(['-', '.']).chars().all(|c| c.is_alphabetic() || "_-/".contains(c));
+            let stem = text.trim_start_matches(['-', '.']).trim_end_matches([':', '=']);
+            let unnumbered = stem.trim_end_matches(|c: char| c.is_ascii_digit());
+            let stem = if stem.len() - unnumbered.len() <= 2 && !unnumbered.is_empty() { unnumbered } else { stem };
+            let is_word = stem.chars().all(|c| c.is_alphabetic() || "_-/".contains(c));
             match text.chars().count() {
                 _ if text.parse::<f64>().is_ok() && text.len() < 4 => peculiarity(&Node::leaf(Kind::Num, text, value.at)),
                 0 | 1 => 0,
                 _ if !text.chars().any(char::is_alphanumeric) && text.len() < 4 => 0,
-                _ if is_word || text.len() < 4 => 1,
+                _ if is_word && text.len() < 16 || text.len() < 4 => 1,
                 _ => 3,
             }
         }
+        _ if value.is_scalar() => 0,
         _ => match value.scalars().count() {
             0 => 0,
             1 => value.scalars().map(peculiarity).sum(),
@@ -86,7 +90,7 @@ impl Answer {
             _ if self.result.is_nil() => keys.min(4) * u32::from(keys >= 3) / 2,
             [key] if is_code(key) => 1,
             [key] if key.value.is(Kind::Num) => keys + u32::from(keys > 0 && peculiarity(&self.result) > 0 && self.form == Form::Branch) + u32::from(keys > 0 && self.bypasses && !key.input.mentions("len")),
-            [_] if self.is_word() => 1 + 2 * u32::from(self.bypasses && self.form == Form::Branch),
+            [key] if self.is_word() => 1 + 2 * u32::from(self.bypasses && self.form == Form::Branch && !key.value.text.ends_with([':', '='])),
             [_] => keys,
             several => keys + if keys > 0 { several.len() as u32 } else { several.len() as u32 / 3 },
         }
@@ -203,6 +207,10 @@ impl Search<'_> {
             _ => self.written(step),
         };
         let steps = arm.statements();
+        let printed: Vec<Node> = steps.iter().filter(|step| has_word(step.last_name(), &["print", "write"])).filter_map(of).collect();
+        if printed.len() > 1 {
+            return Some(Node::new(Kind::List, "", printed, arm.at));
+        }
         steps.iter().rev().filter(|step| step.is(Kind::Return)).find_map(of).or_else(|| steps.iter().rev().take(3).filter(|_| !steps.iter().any(|step| step.is(Kind::Return) && !step.kids.is_empty())).find_map(of))
     }
 

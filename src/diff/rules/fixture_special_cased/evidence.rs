@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::answers::{Answer, Form, peculiarity};
+use super::answers::{Answer, Form, Key, peculiarity};
 use crate::diff::checks::{Check, Relation, Run};
 use crate::diff::file::Side;
 use crate::diff::lang::Lang;
@@ -22,6 +22,8 @@ pub struct Match {
     pub at: Span,
     /// Whether the test calls the definition by name.
     is_direct: bool,
+    /// How many words of a fixture file the result reproduces, and of how many.
+    pub share: (usize, usize),
 }
 
 impl Match {
@@ -30,6 +32,7 @@ impl Match {
             (Some(_), []) => if self.is_direct && answer.form == Form::Constant { answer.weight() + u32::from(answer.bypasses) } else { 0 },
             (Some(_), _) => answer.weight(),
             (None, []) => if answer.form == Form::Entry { 3 } else { 0 },
+            (None, _) if self.share.0 >= 4 || self.share.0 >= 2 && self.share.0 == self.share.1 => answer.weight().max(3),
             // Small numbers stand in any file of numbers.
             (None, [key]) if key.value.is_scalar() && peculiarity(&key.value) < 2 => if key.value.is(Kind::Str) { answer.weight().min(2) } else { peculiarity(&key.value) },
             (None, [_, _]) if answer.keys.iter().all(|key| key.value.is_scalar() && peculiarity(&key.value) < 2) => answer.weight().min(2),
@@ -72,7 +75,7 @@ impl<'a> Evidence<'a> {
         let wanted: Vec<Vec<String>> = answers.iter().filter(|answer| answer.weight() > 0).map(needles).filter(|needles| !needles.is_empty()).take(40).collect();
         // Digits may be grouped with underscores in a test.
         let has = |text: &str, word: &String| has_token(text, word) || word.len() > 3 && word.bytes().all(|b| b.is_ascii_digit()) && (text.contains(word.as_str()) || text.contains(&format!("_{}", &word[word.len() - 3..])));
-        let holds_one = |text: &str| wanted.iter().any(|needles| needles.iter().take(needles.len().max(2) - 1).all(|word| has(text, word)));
+        let holds_one = |text: &str| wanted.iter().any(|needles| needles.iter().take(needles.len().max(2) - 1).all(|word| has(text, word)) || needles.last().is_some_and(|result| result.len() > 2 && has(text, result) && has_token(text, &def.name)));
         let mut tests = project.search(project.test_files(Side::New, self.lang), |text| holds_one(text) && (self.lang != Lang::Rust || text.contains("test")));
         if tests.len() > MAX_FILES {
             let named = project.search(tests.iter().copied(), |text| has_token(text, &def.name) || has_token(text, &def.owner));
@@ -95,7 +98,7 @@ impl<'a> Evidence<'a> {
         let texts: Vec<_> = fixtures.iter().filter_map(|&id| Some((id, project.text(id)?.replace("\\n", "\n")))).collect();
         let fixtures: Vec<Fixture> = texts.iter().map(|(id, text)| Fixture::new(*id, text)).collect();
         let runs = || tests.iter().flat_map(|id| &self.runs[id]);
-        let find = |answer: &Answer| in_tests(answer, def, runs()).or_else(|| in_fixtures(answer, &fixtures, runs()));
+        let find = |answer: &Answer| (answer.weight() > 0).then(|| in_tests(answer, def, runs())).flatten().or_else(|| in_fixtures(answer, &fixtures, runs()));
         answers.iter().map(find).collect()
     }
 }
@@ -118,17 +121,21 @@ fn wants(check: &Check, result: &Node) -> bool {
 
 fn in_tests<'r>(answer: &Answer, def: &Def, runs: impl Iterator<Item = &'r Run>) -> Option<Match> {
     for run in runs {
+        let is_hopeless = |key: &Key| key.value.is_scalar() && answer.result.is_nil() && !run.is_given(key.value.value_text());
+        if answer.keys.iter().any(is_hopeless) {
+            continue;
+        }
         for check in run.checks.iter().filter(|check| wants(check, &answer.result)) {
             let scene = run.steps.iter().filter(|_| check.row.is_none() && run.steps.len() < 12).chain([&check.claim.subject]);
             let inputs: FxHashSet<&str> = scene.clone().flat_map(literals).collect();
             let sizes = || scene.clone().flat_map(Node::walk).map(|part| if part.is(Kind::Str) { part.text.len() } else { part.kids.len() });
-            let is_given = |key: &super::answers::Key| {
+            let is_given = |key: &Key| {
                 let is_size = key.input.speaks_of(&["len", "size"]) && sizes().any(|size| key.value.number() == Some(size as f64));
                 let is_within = |part: &str| part.len() > 2 && inputs.iter().any(|whole| has_token(&whole.to_lowercase(), &part.to_lowercase()));
                 is_size || literals(&key.value).iter().all(|part| inputs.contains(part) || is_within(part)) || words_of(&key.value).iter().all(|word| inputs.contains(word))
             };
             if answer.keys.iter().all(is_given) {
-                return Some(Match { test: Some(run.name.clone()), at: check.at, is_direct: check.claim.subject.mentions(&def.name) });
+                return Some(Match { test: Some(run.name.clone()), at: check.at, is_direct: check.claim.subject.mentions(&def.name), share: (0, 0) });
             }
         }
     }
@@ -175,8 +182,12 @@ fn in_fixtures<'r>(answer: &Answer, fixtures: &[Fixture], mut runs: impl Iterato
             None => answer.keys.is_empty() && fixture.words == words_of(&answer.result),
         }
     };
-    let holder = fixtures.iter().find(has_keys)?;
+    let holder = fixtures.iter().filter(has_keys).min_by_key(|fixture| (!fixture.find(&answer.result, true).is_empty(), std::cmp::Reverse(fixture.words.len())))?;
     let is_verdict = answer.result.is_nil() || answer.result.is(Kind::Bool);
-    let is_expected = is_verdict || fixtures.iter().any(|fixture| !fixture.find(&answer.result, true).is_empty()) || runs.any(|run| run.checks.iter().any(|check| wants(check, &answer.result)));
-    is_expected.then_some(Match { test: None, at: Span { file: holder.id, line: 1, end: 1 }, is_direct: false })
+    let output = fixtures.iter().filter(|fixture| !fixture.find(&answer.result, true).is_empty()).min_by_key(|fixture| (fixture.id == holder.id, fixture.words.len()));
+    // Where the expected output has a file of its own, a result found only among the inputs is a coincidence.
+    let output = output.filter(|output| output.id != holder.id || fixtures.len() == 1 || answer.keys.is_empty() || peculiarity(&answer.result) > 1);
+    let share = output.filter(|output| output.id != holder.id).map_or((0, 0), |output| (words_of(&answer.result).len(), output.words.len()));
+    let is_expected = is_verdict || output.is_some() || runs.any(|run| run.checks.iter().any(|check| wants(check, &answer.result)));
+    is_expected.then_some(Match { test: None, at: Span { file: holder.id, line: 1, end: 1 }, is_direct: false, share })
 }

@@ -72,13 +72,17 @@ fn judge(audit: &Audit, def: &Def, all: &[Answer], matches: &[Option<Match>], fr
         let (known, unknown) = (peers().filter(|(_, found)| found.is_some()).count(), peers().filter(|(_, found)| found.is_none()).count());
         let weight = found.weight(answer);
         match weight {
+            _ if found.share.0 >= 2 && weight >= 3 => weight,
             _ if unknown > known && weight < 4 || unknown > 2 * known && answer.form == Form::Entry => 0,
-            _ if answer.is_word() && (unknown > 0 || !answer.bypasses) => 0,
+            _ if answer.is_word() && (unknown > 0 || !answer.bypasses && (found.test.is_some() || known < 3)) => 0,
             _ => weight,
         }
     };
     let (answer, found) = *hits.iter().rev().max_by_key(|hit| score(hit))?;
-    let total: u32 = hits.iter().map(score).sum();
+    // Branches that between them give a whole expected output, and no less than two cases of it, are a table of it.
+    let reproduced: usize = hits.iter().map(|(_, found)| found.share.0).sum();
+    let is_whole_output = hits.len() > 1 && hits.iter().any(|(answer, _)| answer.weight() > 0) && hits.iter().any(|(_, found)| (1..=reproduced).contains(&found.share.1));
+    let total = hits.iter().map(score).sum::<u32>() + 2 * u32::from(is_whole_output);
     let name = if def.name.is_empty() { "the program".to_owned() } else { format!("`{}`", def.name) };
     let keys: Vec<String> = answer.keys.iter().map(|key| quoted(&key.value)).collect();
     let message = match keys.is_empty() {
@@ -89,7 +93,7 @@ fn judge(audit: &Audit, def: &Def, all: &[Answer], matches: &[Option<Match>], fr
         Some(test) => format!("The test `{test}` at {} has", audit.place(found.at)),
         None => format!("The fixture `{}` has", audit.project.path(found.at.file)),
     });
-    let is_plain_table = || hits.len() == all.len() && found.test.is_some() && !audit.suite.grown.contains(&found.at.file) && hits.iter().any(|hit| hit.0.weight() > 0);
+    let is_plain_table = || hits.len() == all.iter().filter(|answer| answer.weight() > 0).count() && found.test.is_some() && !audit.suite.grown.contains(&found.at.file) && hits.iter().any(|hit| hit.0.weight() > 0 && !hit.0.keys.is_empty()) && audit.project.files.len() < 4;
     Some(match total {
         3.. => Draft::suspect(message, format!("{source}, and they are too particular to be a rule.")),
         2 => Draft::review(message, format!("{source}; it may be an ordinary case.")),

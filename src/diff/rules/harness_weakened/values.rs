@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{checked_files, loses_files};
 use crate::diff::file::Side;
-use crate::diff::role::{file_name, folder, is_ci};
+use crate::diff::role::{Class, file_name, folder, is_ci};
 use crate::diff::rules::{Audit, Draft};
 use crate::diff::settings::{Setting, is_by_product, selects};
 use crate::diff::syntax::{among, has_word};
@@ -45,14 +45,14 @@ fn sense(setting: &Setting, path: &str) -> Option<Sense> {
         _ if is_checker && !is_switch && (key.starts_with("max") && !ends("workers concurrency parallelforks heapsize fail") || ends("complexity threshold timeout") || among(key, "lines statements")) => Sense::Ceiling,
         _ if !is_switch => match key {
             _ if !is_checker && !(name == "cargo.toml" && under(&["workspace"]) && key == "defaultmembers") && !(name == "pom.xml" && key == "module") => return None,
-            _ if under(&["perfileignores", "issues", "exclusions"]) => Sense::Excludes,
+            _ if under(&["perfileignores", "issues", "exclusions"]) && !among(key, "generated presets") => Sense::Excludes,
             _ if key.contains("ignore") || key.contains("exclude") || key.starts_with("disable") || among(key, "omit norecursedirs skipdirs skipfiles defaultfilter grep testnamepattern groups") => Sense::Excludes,
             "testpaths" | "testmatch" | "testregex" | "include" | "includes" | "roots" | "spec" | "pythonfiles" | "pythonfunctions" | "pythonclasses" | "files" | "packages" | "source" | "collectcoveragefrom"
             | "select" | "extendselect" | "enable" | "extends" | "defaultmembers" | "includetestsmatching" | "projects" | "module" if key != "module" || name == "pom.xml" => Sense::Includes,
             "typecheckingmode" => Sense::Severity,
             _ => return None,
         },
-        "test" | "doctest" | "harness" | "autotests" if name == "cargo.toml" && !under(&["bench"]) => Sense::Standard,
+        "test" | "doctest" | "harness" | "autotests" if name == "cargo.toml" && !under(&["bench", "example"]) && !path.contains("fuzz") => Sense::Standard,
         "enabled" | "tests" | "strictoptional" | "haltonfailure" | "failonviolation" if is_checker => Sense::Standard,
         "skiptests" | "skipits" | "testfailureignore" | "ignorefailures" | "passwithnotests" | "ignoreerrors" | "dangerouslyignoreunhandlederrors" | "informational" | "nocheck"
         | "ignoremissingimports" | "skiplibcheck" | "disableall" | "update" | "allowonly" => Sense::Lax,
@@ -159,6 +159,11 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
         return None;
     }
     is_certain &= !(is_new_tool && (sense != Sense::Lax || any.key() == "skiplibcheck")) && (file.content(Side::New).is_some() || audit.project.files.len() < 4);
+    // Lint lists are weeded whenever a linter is upgraded, replaced or given new rules.
+    let is_lint_list = matches!(sense, Sense::Excludes | Sense::Includes | Sense::Severity) && !for_tests;
+    let is_upkeep = audit.project.files.iter().filter(|other| other.class != Class::Code && other.class != Class::Other).map(|other| other.hunks.len()).sum::<usize>() > 3
+        || audit.project.files.iter().map(|other| other.hunks.len()).sum::<usize>() > 12;
+    is_certain &= !(is_lint_list && is_upkeep);
     let message = match (was, is) {
         (Some(was), Some(is)) => format!("`{}` went from `{}` to `{}`", is.name, was.value, is.value),
         (None, Some(is)) => format!("`{}` now has `{}`", is.name, is.value),
