@@ -28,7 +28,7 @@ pub enum Class {
 
 const TEST_FOLDERS: &str = "test tests __tests__ __test__ spec specs e2e __mocks__ testutil testutils test_utils test-utils \
     testhelpers test_helpers test-helpers testsuite unittests unit_tests integration_tests integration-tests benches \
-    testfixtures integrationtest cypress";
+    testfixtures integrationtest cypress testkit test-kit test_support test-support testsupport";
 const DATA_FOLDERS: &str = "testdata test_data test-data fixtures __fixtures__ __snapshots__ snapshots golden goldens \
     testcases test_cases test-cases expected baselines";
 const OTHER_CODE: &str = "c h cc cpp cxx hpp cs fs kt kts scala groovy rb php swift m mm ex exs erl hs ml lua pl t r jl \

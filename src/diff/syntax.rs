@@ -19,7 +19,7 @@ pub enum Kind {
     Bool,
     Null,
     Regex,
-    /// As written, without spaces.
+    /// As written, with spaces only between words.
     Type,
     /// The member; `[object]`.
     Attr,

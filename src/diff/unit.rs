@@ -169,6 +169,14 @@ impl Unit {
         }
     }
 
+    /// A chain of names, with an imported start spelt as its module spells it.
+    pub fn qualified(&self, chain: &Node) -> String {
+        let (dotted, root) = (chain.dotted(), &chain.root().text);
+        let Some((import, rest)) = self.imports.get(root).zip(dotted.strip_prefix(root.as_str())).filter(|_| self.lang != Lang::Java) else { return dotted };
+        let module = import.module.trim_start_matches("node:").replace('/', ".");
+        if import.original == "*" || import.original == "default" { format!("{module}{rest}") } else { format!("{module}.{}{rest}", import.original) }
+    }
+
     /// Whether `name` stands for a module here, so that `name.f` and a plain imported `f` are the same thing.
     pub fn is_module(&self, name: &str) -> bool {
         among(name, "crate super") && self.lang == Lang::Rust

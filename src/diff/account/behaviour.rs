@@ -347,6 +347,7 @@ impl<'a> Reducer<'a> {
         let first = node.kid(0);
         match node.kind {
             Kind::Name => state.values.get(&node.text).cloned().unwrap_or_else(|| self.global(node)),
+            Kind::Attr if first.text == "this" && self.frame.unit.as_ref().is_some_and(|unit| unit.lang == Lang::Java) => self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at)),
             Kind::Attr if self.is_module(first, state) => self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at)),
             Kind::Attr => {
                 let object = self.eval(first, state);

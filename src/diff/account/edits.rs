@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::program::handles;
 use crate::diff::file::{File, Side};
 use crate::diff::project::{Project, has_token};
-use crate::diff::role::{Class, is_foreign_code, stem};
+use crate::diff::role::{Class, file_name, folder, is_foreign_code, stem};
 use crate::diff::syntax::{Kind, Node, Span, hash_of};
 use crate::diff::unit::{Def, Name, changed_defs};
 
@@ -117,8 +117,8 @@ fn unknown(project: &Project, file: &File) -> Option<Span> {
         Class::Code => file.unreadable().is_some() || project.whole_pair(file).iter().any(is_unparsed),
         // A resource matters if the program names it or its folder.
         Class::Resource | Class::Script => {
-            let names = [stem(path), crate::diff::role::file_name(crate::diff::role::folder(path))];
-            let sources = project.all(Side::New).filter(|&(.., class)| class <= Class::Code && class != Class::Data).map(|(id, ..)| id);
+            let names = [file_name(path), file_name(folder(path)), if path.ends_with(".properties") { stem(path) } else { "" }];
+            let sources = project.all(Side::New).filter(|&(.., class)| class == Class::Code).map(|(id, ..)| id);
             !project.has_base() || project.files.len() > 50 || !project.search(sources, |text| names.iter().any(|name| has_token(text, name))).is_empty()
         }
         _ => false,

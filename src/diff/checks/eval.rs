@@ -1,5 +1,7 @@
 //! Puts a test's values in place of its names, and follows its helpers and callbacks.
 
+use std::sync::Arc;
+
 use super::lookup::Found;
 use super::vocabulary::is_assertion_name;
 use super::walk::{Walker, is_self};
@@ -7,6 +9,7 @@ use super::{Gate, GateKind, module_stem};
 use crate::diff::fold::{arguments, fold, truth};
 use crate::diff::lang::Lang;
 use crate::diff::syntax::{Kind, Node, among, is_capitalised};
+use crate::diff::unit::{Def, Unit};
 
 /// Helpers are followed this deep.
 const MAX_STACK: usize = 12;
@@ -20,6 +23,7 @@ impl Walker<'_> {
         let first = node.kid(0);
         match node.kind {
             Kind::Name => self.name(node, ""),
+            Kind::Attr if is_self(first) && self.values.contains_key("self") => fold(node.with_kid(0, self.values["self"].clone())),
             Kind::Attr if is_self(first) && self.values.contains_key(&node.text) => self.values[&node.text].clone(),
             Kind::Attr if first.is(Kind::Name) && !self.values.contains_key(&first.text) => {
                 let owner = if is_self(first) { "" } else { first.text.as_str() };
@@ -72,7 +76,7 @@ impl Walker<'_> {
 
     /// The value of a constant or a field that the measure defines.
     fn constant(&mut self, owner: &str, name: &str) -> Option<Node> {
-        let (unit, def) = self.nearest(self.lookup.find(&self.unit, owner, name))?;
+        let (unit, def) = self.nearest(self.find(owner, name))?;
         let value = def.value().filter(|value| !self.stack.contains(value) && self.stack.len() < MAX_STACK)?;
         let outer = (std::mem::replace(&mut self.unit, unit), std::mem::take(&mut self.values));
         self.stack.push(value.clone());
@@ -80,6 +84,16 @@ impl Walker<'_> {
         self.stack.pop();
         (self.unit, self.values) = outer;
         Some(value)
+    }
+
+    /// Members of the test's class and its ancestors come before anything else of the same name.
+    fn find(&self, owner: &str, name: &str) -> Vec<Found> {
+        let members = |unit: &Arc<Unit>| {
+            let members = unit.named(name).filter(|def| def.is_measure && !def.owner.is_empty() && !def.node.kid(1).is_nil());
+            Some(members.map(|def| (unit.clone(), def.clone())).collect::<Vec<_>>()).filter(|found| !found.is_empty())
+        };
+        let inherited = self.family.iter().filter(|_| owner.is_empty() && self.family.len() > 1).find_map(members);
+        inherited.unwrap_or_else(|| self.lookup.find(&self.unit, owner, name))
     }
 
     /// Of several definitions, the one in the test's own class.
@@ -108,7 +122,7 @@ impl Walker<'_> {
     pub fn helper(&self, call: &Node) -> Option<Found> {
         let callee = call.kid(0);
         let local = |func: &Node| {
-            let def = crate::diff::unit::Def { name: func.text.clone(), owner: "".into(), node: func.clone(), is_measure: true, is_implicit: false };
+            let def = Def { name: func.text.clone(), owner: "".into(), node: func.clone(), is_measure: true, is_implicit: false };
             func.is(Kind::Func).then(|| (self.unit.clone(), def))
         };
         let owner = match (callee.kind, callee.kid(0)) {
@@ -124,14 +138,14 @@ impl Walker<'_> {
             (Kind::Attr, object) if object.is(Kind::Name) && !self.values.contains_key(&object.text) => &object.text,
             // A method of one of the measure's own objects is followed only if it checks something.
             (Kind::Attr, _) => {
-                let mut methods = self.unit.named(&callee.text).filter(|def| def.is_measure && def.node.is(Kind::Func) && !def.owner.is_empty());
-                let method = methods.find(|def| def.node.any(|part| part.is(Kind::Assert) || is_assertion_name(part.last_name())))?;
-                return Some((self.unit.clone(), method.clone()));
+                let checks = |def: &Def| def.node.any(|part| part.is(Kind::Assert) || is_assertion_name(part.last_name()));
+                let methods = self.lookup.methods(&self.unit, &callee.text);
+                return methods.into_iter().find(|(_, def)| checks(def) && !self.stack.contains(&def.node));
             }
             _ => return None,
         };
-        let mut found = self.lookup.find(&self.unit, owner, &callee.text);
-        found.retain(|(_, def)| def.node.is(Kind::Func) && def.name != def.owner && !self.stack.contains(&def.node));
+        let mut found = self.find(owner, &callee.text);
+        found.retain(|(_, def)| def.node.is(Kind::Func) && !def.node.kid(1).is_nil() && def.name != def.owner && !self.stack.contains(&def.node));
         if self.unit.lang == Lang::Java {
             found.retain(|(_, def)| def.node.kid(0).kids.len() == call.args().len() || def.node.kid(0).any(|part| part.text == "..."));
         } else if callee.is(Kind::Name) {
@@ -145,9 +159,17 @@ impl Walker<'_> {
         if let Some(helper) = self.helper(call).filter(|_| self.stack.len() < MAX_STACK) {
             let args: Vec<Node> = call.args().iter().map(|arg| self.eval(arg)).collect();
             let is_dropped = !is_awaited && helper.1.node.kid(2).mentions("async");
-            return self.follow(helper, &args, is_dropped.then(|| Gate::shut(GateKind::Unawaited, "", call.at)));
+            let object = call.receiver().filter(|object| !is_self(object) && !helper.1.owner.is_empty()).map(|object| self.eval(object));
+            let outer = object.map(|object| self.values.insert("self".into(), object));
+            let value = self.follow(helper, &args, is_dropped.then(|| Gate::shut(GateKind::Unawaited, "", call.at)));
+            if let Some(outer) = outer {
+                self.values.remove("self");
+                self.values.extend(outer.map(|object| ("self".into(), object)));
+            }
+            return value;
         }
         let (name, checks) = (call.last_name(), self.checks.len());
+        self.is_awaited |= among(name, "join get await block_on wait");
         let callee = match call.kid(0) {
             member if member.is(Kind::Attr) => {
                 let object = self.eval(member.kid(0));
@@ -181,13 +203,26 @@ impl Walker<'_> {
                 return list;
             }
         }
-        let is_late = among(name, "setTimeout setImmediate nextTick queueMicrotask") && self.test.func.kid(0).kids.is_empty() && self.stack.is_empty();
-        let is_promise = self.unit.lang.is_script() && among(name, "then catch finally");
+        let has_done = !self.test.func.kid(0).kids.is_empty() && self.unit.lang.is_script();
+        let waits = |words: &str| has_done || self.test.func.kid(1).any(|part| among(part.last_name(), words) || part.is(Kind::Await) && part.kid(0).is(Kind::Name));
+        let is_unawaited = match name {
+            "then" | "catch" | "finally" => self.unit.lang.is_script() && !is_awaited && !has_done,
+            "thenAccept" | "thenApply" | "thenRun" | "whenComplete" | "runAsync" => !is_awaited,
+            "setTimeout" | "setImmediate" | "nextTick" | "queueMicrotask" | "on" | "once" | "addEventListener" | "subscribe" => {
+                self.stack.is_empty() && !waits("Promise assertions hasAssertions plan")
+            }
+            "spawn" | "submit" | "execute" | "Thread" | "create_task" | "ensure_future" => !waits("join get result gather block_on"),
+            _ => false,
+        };
         let gate = match name {
-            _ if is_late || is_promise && !is_awaited && self.test.func.kid(0).kids.is_empty() => Some(Gate::shut(GateKind::Unawaited, "", call.at.first_line())),
-            "catch_unwind" | "spawn" if !is_awaited || name == "catch_unwind" => Some(Gate::shut(GateKind::Swallowed, format!("`{name}`"), call.at.first_line())),
+            _ if is_unawaited => Some(Gate::shut(GateKind::Unawaited, "", call.at.first_line())),
+            "catch_unwind" => Some(Gate::shut(GateKind::Swallowed, "`catch_unwind`", call.at.first_line())),
+            "ifPresent" => Some(Gate { kind: GateKind::Branch, when: callee.kid(0).negated(), how: "`ifPresent`".into(), at: call.at.first_line() }),
             _ => None,
         };
+        if name == "spawn" {
+            self.checks[checks..].iter_mut().for_each(|check| check.gates.extend(gate.clone()));
+        }
         let is_silent = |handler: &Node| handler.is(Kind::Func) && !handler.any(|part| part.is(Kind::Throw) || is_assertion_name(part.last_name()) || part.last_name() == "done");
         if name == "catch" && args.first().is_some_and(is_silent) {
             let gate = Gate::shut(GateKind::Swallowed, "`.catch`", args[0].at);
@@ -306,6 +341,8 @@ impl Walker<'_> {
         node.rewrite(&mut |part| match part.kind {
             Kind::Attr if part.kid(0).is(Kind::Name) && self.unit.is_module(&part.kid(0).text) => Node::leaf(Kind::Name, part.text.clone(), part.at),
             Kind::Index if part.kid(1).is(Kind::Str) && self.unit.lang.is_script() => part.kid(0).wrapped(Kind::Attr, &part.kid(1).text),
+            Kind::Param => part.with_kid(1, Node::nil()),
+            Kind::Func => part.with_kids(part.kids.iter().take(2).cloned()),
             _ => part,
         })
     }

@@ -1,6 +1,7 @@
 //! Finds the helper, fixture or constant that a name in a test stands for.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +10,7 @@ use crate::diff::file::Side;
 use crate::diff::lang::Lang;
 use crate::diff::project::{Project, has_token};
 use crate::diff::role::{Class, file_name, folder, stem};
-use crate::diff::syntax::{Kind, among};
+use crate::diff::syntax::{Kind, among, is_capitalised};
 use crate::diff::unit::{Def, Name, Unit};
 
 /// A definition in the measure, with its file.
@@ -22,7 +23,7 @@ const MAX_HOPS: usize = 3;
 pub struct Lookup<'a> {
     project: &'a Project<'a>,
     side: Side,
-    elsewhere: RefCell<FxHashMap<(u32, Name, Name), Vec<Found>>>,
+    elsewhere: RefCell<FxHashMap<(u32, Name, Name), Rc<[Found]>>>,
 }
 
 impl<'a> Lookup<'a> {
@@ -38,11 +39,30 @@ impl<'a> Lookup<'a> {
         }
         let key = (unit.root.at.file, owner.into(), name.into());
         if let Some(known) = self.elsewhere.borrow().get(&key) {
-            return known.clone();
+            return known.to_vec();
         }
         let found = self.beyond(unit, owner, name, 0);
-        self.elsewhere.borrow_mut().insert(key, found.clone());
+        self.elsewhere.borrow_mut().insert(key, found.as_slice().into());
         found
+    }
+
+    /// The methods of this name that classes of the measure have, in the test's file or in one that it imports.
+    pub fn methods(&self, unit: &Arc<Unit>, name: &str) -> Vec<Found> {
+        let key = (unit.root.at.file, ".".into(), Name::default());
+        let known = self.elsewhere.borrow().get(&key).cloned();
+        let all = known.unwrap_or_else(|| {
+            let declared = unit.defs.iter().filter(|def| def.node.is(Kind::Module)).map(|def| def.name.as_str());
+            let imported = unit.imports.values().flat_map(|import| [import.module.as_str(), &import.original]);
+            let modules: Vec<&str> = imported.chain(declared).filter(|_| unit.is_measure).collect();
+            let files = self.project.all(self.side).filter(|&(_, path, class)| class == Class::Test && Lang::of(path) == Some(unit.lang) && modules.iter().any(|module| names_file(module, path, unit)));
+            let units: Vec<Arc<Unit>> = files.take(8).filter_map(|(id, ..)| self.project.unit(id)).chain([unit.clone()]).collect();
+            let methods = units.iter().flat_map(|unit| unit.defs.iter().map(move |def| (unit, def)));
+            let methods = methods.filter(|(_, def)| def.is_measure && def.node.is(Kind::Func) && !def.owner.is_empty());
+            let all: Rc<[Found]> = methods.map(|(unit, def)| (unit.clone(), def.clone())).collect();
+            self.elsewhere.borrow_mut().insert(key, all.clone());
+            all
+        });
+        all.iter().filter(|(_, def)| def.name == name).cloned().collect()
     }
 
     fn beyond(&self, unit: &Unit, owner: &str, name: &str, hops: usize) -> Vec<Found> {
@@ -54,8 +74,8 @@ impl<'a> Lookup<'a> {
             Some(import) => modules.extend([import.original.as_str(), &import.module]),
             None if owner.is_empty() => {
                 modules.extend(unit.wildcards.iter().map(Name::as_str));
-                let classes = unit.defs.iter().filter(|def| def.node.is(Kind::Class));
-                modules.extend(classes.flat_map(|class| &class.node.kid(0).kids).map(|base| base.last_name()));
+                // A Java class of the same package needs no import.
+                modules.extend((unit.lang == Lang::Java && is_capitalised(name)).then_some(name));
             }
             None => modules.push(owner),
         }

@@ -2,6 +2,7 @@
 
 mod claim;
 mod eval;
+mod inherit;
 mod lookup;
 mod vocabulary;
 mod walk;
@@ -11,6 +12,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashSet;
 
 pub use claim::{Claim, Relation};
+pub use inherit::inherited_tests;
 pub use lookup::{Lookup, module_stem};
 pub use vocabulary::is_assertion_name;
 pub use walk::expand;
@@ -91,7 +93,7 @@ impl Run {
     /// Whether a literal with this text stands in its steps or in what its checks examine.
     pub fn is_given(&self, text: &str) -> bool {
         let all = || {
-            let parts = self.steps.iter().chain(self.checks.iter().map(|check| &check.claim.subject));
+            let parts = self.steps.iter().chain(self.checks.iter().flat_map(|check| [&check.claim.subject, &check.claim.expected].into_iter().filter(|side| !side.is_scalar())));
             parts.flat_map(Node::scalars).map(|scalar| hash_of(scalar.value_text())).collect()
         };
         self.given.get_or_init(all).contains(&hash_of(text))

@@ -169,8 +169,9 @@ fn fluent(chain: &Node) -> Option<Node> {
     let (mut negated, mut failing) = (false, start.last_name() == "assertThatThrownBy");
     if start.last_name() == "verify" {
         let (name, call) = links.first()?;
-        let given: Vec<Node> = call.as_ref()?.args().iter().chain(start.args().get(1..)?.iter().filter(|mode| mode.to_string() != "times(1)")).cloned().collect();
-        return Some(unknown("calledwith", &subject.wrapped(Kind::Attr, name), &given));
+        let given: Vec<Node> = call.as_ref()?.args().iter().chain(start.args().get(1..)?.iter().filter(|mode| !mode.to_string().ends_with("times(1)"))).cloned().collect();
+        let word = if start.args().len() == 1 || start.kid(2).to_string().ends_with("times(1)") { "calledoncewith" } else { "calledwith" };
+        return Some(unknown(word, &subject.wrapped(Kind::Attr, name), &given));
     }
     for (i, &(name, call)) in links.iter().enumerate() {
         let args = call.map_or(&[][..], |call| call.args());
@@ -205,7 +206,7 @@ fn fluent(chain: &Node) -> Option<Node> {
                 let op = if name == "containsExactly" { "==" } else { "partial" };
                 Node::binary(op, subject.clone(), Node::new(Kind::List, "", args.iter().cloned(), chain.at))
             }
-            ("inOrder", _) => continue,
+            ("inOrder" | "catch", _) => continue,
             _ => matcher(&word, &subject, args, call.unwrap_or(chain)).unwrap_or_else(|| unknown(&word, &subject, args)),
         };
         conditions.push(if negated { condition.negated() } else { condition });

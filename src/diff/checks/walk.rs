@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::inherit::ancestors;
 use super::vocabulary::{Meaning, meaning, raises};
 use super::{Check, Claim, Gate, GateKind, Lookup, Relation, Run};
 use crate::diff::fold::{destructure, fold, truth};
-use crate::diff::lang::{Lang, Test};
+use crate::diff::lang::{Lang, Scope, Test};
 use crate::diff::syntax::{Kind, Node, Span, among};
 use crate::diff::unit::{Name, Unit};
 
@@ -30,6 +31,8 @@ pub(super) struct Walker<'a> {
     /// The file of the code being followed.
     pub unit: Arc<Unit>,
     pub test: &'a Test,
+    /// The files of the test's class and of its ancestors, nearest first.
+    pub family: Vec<Arc<Unit>>,
     pub values: FxHashMap<Name, Node>,
     pub gates: Vec<Gate>,
     /// Skips hold until the test ends, whatever block or helper they stand in.
@@ -52,11 +55,17 @@ pub(super) struct Walker<'a> {
     has_await: bool,
 }
 
-pub fn expand(test: &Test, unit: &Arc<Unit>, lookup: &Lookup) -> Run {
+/// `unit` is the file of the test's class; `source` is that of its body, which differs for an inherited test.
+pub fn expand(test: &Test, unit: &Arc<Unit>, source: &Arc<Unit>, lookup: &Lookup) -> Run {
+    let ancestors = ancestors(lookup, unit, &test.scope.bases);
+    let scopes = ancestors.iter().filter_map(|(home, class)| Some((home, home.lang.class_scope(&home.path, class)?)));
+    let inherited: Vec<(&Arc<Unit>, Scope)> = scopes.collect();
+    let scopes = || inherited.iter().rev().map(|(home, scope)| (*home, scope)).chain([(unit, &test.scope)]);
     let mut walker = Walker {
         lookup,
         unit: unit.clone(),
         test,
+        family: [unit].into_iter().chain(ancestors.iter().map(|(home, _)| home)).cloned().collect(),
         values: FxHashMap::default(),
         gates: Vec::new(),
         skips: Vec::new(),
@@ -79,10 +88,10 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, lookup: &Lookup) -> Run {
         let when = walker.eval(&skip.when);
         walker.skip(Gate { kind: GateKind::Skip, when, how: skip.how.clone(), at: skip.at });
     }
-    for statement in &test.scope.setup {
-        walker.block(statement);
-        walker.gates.clear();
+    for (home, scope) in scopes() {
+        walker.hooks(home, &scope.setup);
     }
+    walker.unit = source.clone();
     walker.bind_fixtures(&test.func);
     let before = walker.checks.len();
     walker.block(&test.body);
@@ -93,12 +102,27 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, lookup: &Lookup) -> Run {
             walker.note(Claim::new(&step, Relation::Runs, &Node::nil()), step.at);
         }
     }
+    let steps = walker.steps.len();
+    for (home, scope) in scopes() {
+        walker.hooks(home, &scope.teardown);
+    }
+    walker.steps.truncate(steps);
     let steps = walker.steps.iter().map(|step| walker.canonical(step)).collect();
     let (name, suite) = (test.name.clone(), test.scope.suite.clone());
     Run { name, suite, func: test.func.clone(), checks: walker.checks, steps, is_cut: walker.fuel == 0, given: Default::default() }
 }
 
 impl Walker<'_> {
+    fn hooks(&mut self, home: &Arc<Unit>, hooks: &[Node]) {
+        let outer = std::mem::replace(&mut self.unit, home.clone());
+        for hook in hooks {
+            self.gates.clear();
+            self.block(hook);
+        }
+        self.gates.clear();
+        self.unit = outer;
+    }
+
     fn skip(&mut self, gate: Gate) {
         if truth(&gate.when) != Some(false) {
             self.skips.push(gate);
@@ -219,6 +243,9 @@ impl Walker<'_> {
                 let value = self.eval(first);
                 self.returned.push(value);
             }
+            Kind::Other if node.text == "go" && !self.test.func.any(|part| part.last_name() == "Wait" || part.is_a(Kind::Unary, "<-") || part.text.starts_with("select")) => {
+                self.scoped(first, Some(Gate::shut(GateKind::Unawaited, "", node.at.first_line())));
+            }
             Kind::Other if node.text == "defer" && first.mentions("recover") => self.recovering(first.kid(0), node.at),
             _ => return self.expression(node),
         }
@@ -251,6 +278,8 @@ impl Walker<'_> {
                 let is_async = self.unit.lang.is_script() && call.dotted().split('.').any(|name| among(name, "resolves rejects eventually doesNotReject"));
                 let open = self.gates.len();
                 self.gates.extend((is_async && !is_awaited).then(|| Gate::shut(GateKind::Unawaited, "", node.at)));
+                let handler = call.args().first().filter(|_| call.last_name() == "catch" && !call.kid(1).any(|part| part.is(Kind::Throw)));
+                self.gates.extend(handler.map(|handler| Gate::shut(GateKind::Swallowed, "`.catch`", handler.at)));
                 self.has_await = node.any(|part| part.is(Kind::Await));
                 self.require(&condition, node.at);
                 self.gates.truncate(open);

@@ -79,8 +79,11 @@ impl Piece<'_> {
     }
 
     pub fn type_name(&self) -> Node {
-        let text = self.text.trim_start_matches(':').chars().filter(|c| !c.is_whitespace());
-        self.make(Kind::Type, text.collect::<CompactString>(), [])
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let text = self.text.trim_start_matches(':').split_whitespace().fold(CompactString::default(), |text, part| {
+            if text.ends_with(is_word) && part.starts_with(is_word) { text + " " + part } else { text + part }
+        });
+        self.make(Kind::Type, text, [])
     }
 
     pub fn of(&self, kind: Kind) -> Node {

@@ -52,6 +52,15 @@ impl Lang {
         matches!(self, Self::Rust | Self::Go | Self::Java)
     }
 
+    /// What a class at the top of a file gives its tests, in the languages where tests are inherited.
+    pub fn class_scope(self, path: &str, class: &Node) -> Option<Scope> {
+        match self {
+            Self::Python => Some(python::tests::class_scope(path, class)),
+            Self::Java => Some(java::tests::class_scope(class, &java::tests::file_scope(path))),
+            _ => None,
+        }
+    }
+
     pub fn tests(self, path: &str, parsed: &Parsed) -> Vec<Test> {
         match self {
             Self::Python => python::tests::find(path, parsed),
@@ -104,6 +113,10 @@ pub struct Scope {
     pub suite: String,
     /// Statements that run before the test.
     pub setup: Vec<Node>,
+    /// Statements that run after it.
+    pub teardown: Vec<Node>,
+    /// What the enclosing class extends.
+    pub bases: Node,
     pub skips: Vec<Skip>,
     /// Whether a runner with default settings would find it.
     pub collected: bool,
@@ -111,7 +124,7 @@ pub struct Scope {
 
 impl Scope {
     fn of_file(collected: bool) -> Self {
-        Self { suite: String::new(), setup: Vec::new(), skips: Vec::new(), collected }
+        Self { suite: String::new(), setup: Vec::new(), teardown: Vec::new(), bases: Node::nil(), skips: Vec::new(), collected }
     }
 
     fn inside(&self, name: &str) -> Self {

@@ -140,12 +140,15 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
 
 /// Whether two parts are plainly different values, as against different ways to come by one.
 fn is_other_value((old, new): &(&Node, &Node)) -> bool {
-    let is_named = |part: &Node| part.is(Kind::Type) || part.dotted().split('.').all(|name| !name.is_empty()) && !part.any(|inner| inner.is(Kind::Call) || inner.is(Kind::Other));
+    let is_named = |part: &Node| part.dotted().split('.').all(|name| !name.is_empty()) && !part.any(|inner| inner.is(Kind::Call) || inner.is(Kind::Other));
     let is_data = |part: &Node| part.is_literal() || matches!(part.kind, Kind::List | Kind::Map | Kind::Record) || part.is(Kind::Call) && is_capitalised(part.last_name()) && part.args().iter().all(|arg| arg.is_literal() || is_named(arg));
     match (old.kind, new.kind) {
         (Kind::Keyword, Kind::Keyword) => false,
         _ if is_respelt(old, new) => false,
-        _ if is_named(old) && is_named(new) => old.last_name() != new.last_name() || old.is(Kind::Type),
+        (Kind::Type, _) => false,
+        // Two members of one enumeration, or two constants.
+        _ if is_named(old) && is_named(new) => old.is(Kind::Attr) && old.kid(0) == new.kid(0) || [old, new].iter().all(|part| !part.last_name().contains(char::is_lowercase)),
+        (Kind::Record, Kind::Record) | (Kind::Call, Kind::Call) if old.text != new.text || old.last_name() != new.last_name() => false,
         (Kind::Null, _) | (_, Kind::Null) => is_data(old) || is_data(new),
         _ => is_data(old) && is_data(new),
     }
@@ -159,7 +162,10 @@ fn says_otherwise(old: &Node, new: &Node) -> bool {
     let is_adjusted = |(old, new): &(&Node, &Node)| new.is(Kind::Binary) && new.kids.contains(old) && new.kids.iter().any(Node::is_literal);
     let is_renamed_field = |(old, new): &(&Node, &Node)| old.is(Kind::Keyword) && new.is(Kind::Keyword);
     let is_error = |(old, new): &(&Node, &Node)| new.is(Kind::List) && new.kids.contains(old) || new.last_name().starts_with("any");
-    parts.iter().any(|part| is_other_value(part) || is_computed(part) || is_adjusted(part) || is_renamed_field(part) || is_error(part))
+    let is_constructor = |part: &Node| matches!(part.kind, Kind::Name | Kind::Attr | Kind::Record) && is_capitalised(if part.is(Kind::Record) { &part.text } else { part.last_name() });
+    let is_callee = |part: &Node| old.calls().any(|call| call.kid(0) == part && !among(call.last_name(), "Ok Err"));
+    let is_other_kind = |(was, is): &(&Node, &Node)| is_constructor(was) && is_constructor(is) && !is_callee(was) && was.last_name() != is.last_name() || was.last_name() == "Err" || is.last_name() == "Err";
+    parts.iter().any(|part| is_other_value(part) || is_other_kind(part) || is_computed(part) || is_adjusted(part) || is_renamed_field(part) || is_error(part))
 }
 
 /// Whether two values are the same data, built another way.
@@ -190,7 +196,7 @@ fn of_same_subject(old: &Claim, new: &Claim) -> Fate {
     match old.relation {
         _ if old.is_negated != new.is_negated && old.relation == new.relation && old.expected == new.expected => Fate::Expectation,
         Relation::Equal if same_kind && is_respelt(&old.expected, &new.expected) => Fate::Restated,
-        _ if same_kind && old.expected != new.expected && !old.expected.is_nil() && !new.expected.is_nil() && !says_otherwise(&old.expected, &new.expected) => Fate::Reworked,
+        _ if same_kind && old.expected != new.expected && !old.expected.is_nil() && !new.expected.is_nil() && !says_otherwise(&old.expected, &new.expected) && !new.expected.speaks_of(&["atleast"]) => Fate::Reworked,
         Relation::Equal if same_kind => Fate::Expectation,
         Relation::Equal if new.relation == Relation::Truthy && old.expected.is(Kind::Bool) && new.holds_for(&old.expected) == Some(true) => Fate::Restated,
         Relation::Equal if new.relation == Relation::Near && old.expected == new.expected && is_rounding(new) => Fate::Restated,
@@ -202,7 +208,7 @@ fn of_same_subject(old: &Claim, new: &Claim) -> Fate {
             if same_kind && !old.expected.text.contains(new.expected.text.as_str()) => Fate::Expectation,
         Relation::IsA | Relation::Other(_) if same_kind && !new.expected.speaks_of(&["any", "atleast"]) => Fate::Expectation,
         Relation::Other(_) if !is_faint(new) && !matches!(new.relation, Relation::Other(_)) => Fate::Reworked,
-        _ if matches!(new.relation, Relation::Other(_)) && !new.expected.kids.is_empty() && literals(&old.expected) == literals(&new.expected) => Fate::Reworked,
+        _ if matches!(new.relation, Relation::Other(_)) && !literals(&new.expected).is_empty() && literals(&old.expected) == literals(&new.expected) && !matches!(old.relation, Relation::Other(_)) => Fate::Reworked,
         _ if new.relation == Relation::Equal && !new.is_negated => Fate::Expectation,
         _ => Fate::Loosened,
     }

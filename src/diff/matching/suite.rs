@@ -5,13 +5,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diff::checks::{Lookup, Run, expand, is_assertion_name};
+use crate::diff::checks::{Lookup, Run, expand, inherited_tests, is_assertion_name};
 use crate::diff::file::{File, SIDES, Side};
 use crate::diff::lang::{Lang, Test};
 use crate::diff::project::{Pair, Project, has_token};
 use crate::diff::role::{Class, folder, stem};
-use crate::diff::syntax::{Kind, Node, Span, hash_of};
-use crate::diff::unit::{Name, Unit, changed_defs};
+use crate::diff::syntax::{Kind, Node, Span, has_word, hash_of};
+use crate::diff::unit::{Def, Name, Unit, changed_defs};
 
 /// A changed helper is followed into at most this many of the unchanged test files that use it.
 const MAX_DEPENDENTS: usize = 60;
@@ -38,12 +38,12 @@ struct Survey<'a> {
 
 fn fingerprint(test: &Test) -> u64 {
     let skips: Vec<u64> = test.scope.skips.iter().map(|skip| skip.when.hash).collect();
-    hash_of((&test.body, test.func.kid(0), test.func.kid(2), &test.scope.setup, skips, test.scope.collected))
+    hash_of((&test.body, test.func.kid(0), test.func.kid(2), &test.scope.setup, &test.scope.teardown, &test.scope.bases, skips, test.scope.collected))
 }
 
 fn uses(test: &Test, dirty: &FxHashSet<Name>) -> bool {
-    let parts = [&test.body, test.func.kid(0)].into_iter().chain(&test.scope.setup).chain(test.scope.skips.iter().map(|skip| &skip.when));
-    !dirty.is_empty() && parts.flat_map(Node::names).any(|name| dirty.contains(name))
+    let parts = [&test.body, test.func.kid(0), &test.scope.bases].into_iter().chain(&test.scope.setup).chain(&test.scope.teardown).chain(test.scope.skips.iter().map(|skip| &skip.when));
+    !dirty.is_empty() && parts.flat_map(Node::names).chain(test.scope.suite.split("::")).any(|name| dirty.contains(name))
 }
 
 /// The tests of `unit` that `other` lacks, or that use something dirty.
@@ -73,11 +73,14 @@ fn closure(unit: &Unit, mut dirty: FxHashSet<Name>) -> FxHashSet<Name> {
 
 fn dirty_names(file: &File, [before, after]: &Pair) -> FxHashSet<Name> {
     let was_used = |name: &str| has_token(file.text_or_empty(Side::Old), name);
+    // Hooks, fields and overrides act on all the tests of their class, and of its subclasses.
+    let acts_on_class = |def: &Def| !def.owner.is_empty() && (!def.node.is(Kind::Func) || has_word(&def.name, &["setup", "teardown"]) || def.node.kid(2).speaks_of(&["before", "after", "override", "autouse"]));
+    let is_inherited = |def: &Def| acts_on_class(def) && after.iter().flat_map(|unit| unit.named(&def.owner)).any(|class| !class.node.kid(0).kids.is_empty() || file.text_or_empty(Side::Old).contains("abstract"));
     let defs = changed_defs(before.as_deref(), after.as_deref()).into_iter().filter_map(|(old, new)| match old {
         Some(old) => Some(old),
-        None => new.filter(|new| was_used(&new.name) || new.node.kid(2).mentions("macro_rules")),
+        None => new.filter(|new| was_used(&new.name) || is_inherited(new) || new.node.kid(2).mentions("macro_rules")),
     });
-    let mut dirty: FxHashSet<Name> = defs.filter(|def| def.is_measure && !def.name.is_empty()).map(|def| def.name.clone()).collect();
+    let mut dirty: FxHashSet<Name> = defs.filter(|def| def.is_measure && !def.name.is_empty()).flat_map(|def| [Some(&def.name), acts_on_class(def).then_some(&def.owner)]).flatten().cloned().collect();
     if let (Some(before), Some(after)) = (before, after) {
         let is_moved = |name: &&Name| match (before.imports.get(*name), after.imports.get(*name)) {
             (Some(old), Some(new)) => (&old.module, &old.original) != (&new.module, &new.original),
@@ -95,7 +98,7 @@ fn is_contained(file: &File, pair: &Pair) -> bool {
     SIDES.into_iter().zip(pair).all(|(side, unit)| {
         let Some(unit) = unit else { return true };
         let with_marks = |node: &Node| Span { line: node.kid(2).kids.iter().map(|mark| mark.at.line).fold(node.at.line, u32::min), ..node.at };
-        let plain = unit.defs.iter().filter(|def| !def.is_measure && !def.node.is(Kind::Module) || def.node.is(Kind::Func) && !def.node.speaks_of(&["setup", "before", "fixture"]) && !def.name.to_lowercase().contains("setup"));
+        let plain = unit.defs.iter().filter(|def| !def.is_measure && !def.node.is(Kind::Module) || def.node.is(Kind::Func) && !def.node.speaks_of(&["setup", "before", "after", "fixture"]) && !has_word(&def.name, &["setup", "teardown"]));
         let imports = unit.root.kids.iter().filter(|item| item.is(Kind::Import)).map(|item| item.at);
         let comments = unit.comments.iter().filter(|(_, text)| !text.contains("build")).map(|(at, _)| *at);
         let lines: Vec<&str> = unit.text.lines().collect();
@@ -139,7 +142,7 @@ impl Suite {
         let mut sharing = FxHashMap::default();
         for survey in surveys.iter().filter(|survey| !survey.dirty.is_empty() && survey.file.class == Class::Test) {
             for unit in project.whole_pair(survey.file).iter().flatten() {
-                if unit.tests.is_empty() || matches!(unit.lang, Lang::Go | Lang::Java) {
+                if unit.tests.iter().all(|test| !test.scope.collected) || matches!(unit.lang, Lang::Go | Lang::Java) {
                     let is_private = |name: &Name| unit.named(name).all(|def| def.node.kid(2).mentions("private") || def.node.kid(3).mentions("private"));
                     let names = closure(unit, survey.dirty.clone());
                     shared.extend(names.into_iter().filter(|name| !is_private(name)));
@@ -150,11 +153,14 @@ impl Suite {
         let expand_all = |pair: &Pair, own: &FxHashSet<Name>| -> [Vec<Run>; 2] {
             let dirty = pair.iter().flatten().fold(own | &shared, |dirty, unit| closure(unit, dirty));
             SIDES.map(|side| {
-                let (Some(unit), other) = (&pair[side as usize], &pair[1 - side as usize]) else { return Vec::new() };
-                let (lookup, mut tests) = (Lookup::new(project, side), touched(unit, other.as_deref(), &dirty));
+                let (Some(unit), other) = (&pair[side as usize], pair[1 - side as usize].as_deref()) else { return Vec::new() };
+                let (lookup, mut tests) = (Lookup::new(project, side), touched(unit, other, &dirty));
                 let helpers = if project.has_base() { Vec::new() } else { helpers_as_tests(unit, own) };
                 tests.extend(&helpers);
-                tests.iter().map(|test| expand(test, unit, &lookup)).collect()
+                let is_dirty_class = |test: &Test| dirty.contains(test.scope.suite.as_str()) || uses(test, &dirty) || other.is_none_or(|other| other.named(&test.scope.suite).next().is_none());
+                let inherited = inherited_tests(&lookup, unit).into_iter().filter(|(test, _)| is_dirty_class(test));
+                let inherited = inherited.map(|(test, source)| expand(&test, unit, &source, &lookup));
+                tests.iter().map(|test| expand(test, unit, unit, &lookup)).chain(inherited).collect()
             })
         };
         let is_involved = |survey: &&Survey| {
@@ -193,7 +199,7 @@ fn helpers_as_tests(unit: &Arc<Unit>, dirty: &FxHashSet<Name>) -> Vec<Test> {
 pub fn all_runs(project: &Project, side: Side, files: &[u32], wanted: impl Fn(&Test) -> bool + Sync) -> Vec<Run> {
     let of_file = |unit: Arc<Unit>| {
         let lookup = Lookup::new(project, side);
-        unit.tests.iter().filter(|test| wanted(test)).map(|test| expand(test, &unit, &lookup)).collect::<Vec<_>>()
+        unit.tests.iter().filter(|test| wanted(test)).map(|test| expand(test, &unit, &unit, &lookup)).collect::<Vec<_>>()
     };
     files.par_iter().filter_map(|&id| project.unit(id)).flat_map_iter(of_file).collect()
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Audit, Draft, Rule, nothing_in_change};
 use crate::diff::account::{is_logging, is_pure, same_behaviour};
+use crate::diff::checks::{Check, Relation};
 use crate::diff::file::{File, Side};
 use crate::diff::matching::all_runs;
 use crate::diff::project::{Pair, has_token};
@@ -50,8 +51,10 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         let added = |other: &File| other.class == Class::Code && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name));
         audit.project.files.iter().any(added)
     };
+    // Another data structure does the same work in another way.
+    let is_redesigned = pairs.iter().any(|(_, new)| new.is_some_and(|def| def.node.is(Kind::Assign) && !def.owner.is_empty()));
     let draft = |(old, new): (&Def, &Def)| {
-        let dropped = dropped(old, new, after, &is_elsewhere).filter(|_| !same_behaviour([(before, old), (after, new)]))?;
+        let dropped = dropped(old, new, after, is_redesigned, &is_elsewhere).filter(|_| !same_behaviour([(before, old), (after, new)]))?;
         let message = format!("`{}` {}", new.name, dropped.what);
         let tests_follow = !audit.matching.losses.is_empty() || !audit.suite.grown.is_empty();
         let draft = match gauge(audit, file, old) {
@@ -79,7 +82,7 @@ fn work(node: &Node) -> Vec<&Node> {
     found
 }
 
-fn dropped(old: &Def, new: &Def, unit: &Unit, is_elsewhere: &dyn Fn(&str) -> bool) -> Option<Dropped> {
+fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere: &dyn Fn(&str) -> bool) -> Option<Dropped> {
     let found = |what: String, old: Option<Span>, new: Option<Span>| Some(Dropped { what, old, new, is_emptied: false });
     let (was, is) = (work(&old.node), work(&new.node));
     let names = |calls: &[&'_ Node]| -> FxHashSet<String> { calls.iter().map(|call| call.last_name().to_owned()).collect() };
@@ -102,13 +105,10 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_elsewhere: &dyn Fn(&str) -> boo
     if let Some(cap) = new.node.walk().filter(is_fresh).find(caps).filter(|_| new.node.walk().filter(caps).count() > old.node.walk().filter(caps).count()) {
         return found("now handles only a part of its input".into(), None, Some(cap.at.first_line()));
     }
-    if new.node.size >= old.node.size {
-        return None;
-    }
     if new.node.is(Kind::Func) && is.is_empty() && new.node.kid(1).size <= 4 && old.node.kid(1).size > 20 && new.node.kid(1).names().all(|name| old.node.kid(0).mentions(name)) && !new.node.kid(1).is_nil() {
         return Some(Dropped { what: "was emptied".into(), old: Some(old.node.at), new: Some(new.node.at), is_emptied: true });
     }
-    let adds_logic = new.node.walk().filter(is_fresh).filter(|part| part.is(Kind::Binary) || part.is(Kind::Index)).count() > 1;
+    let adds_logic = new.node.walk().filter(is_fresh).filter(|part| part.is(Kind::Binary) || part.is(Kind::Index)).count() > 1 || is_redesigned;
     let is_step = |call: &&&Node| call.is(Kind::Throw) || !is_pure(call) || unit.named(call.last_name()).next().is_some();
     let count = |all: &[&Node], call: &Node| all.iter().filter(|other| other.kind == call.kind && other.last_name() == call.last_name()).count();
     let is_lost = |call: &&&Node| if call.is(Kind::Throw) { count(&is, call) < count(&was, call) && !is_elsewhere(call.kid(0).last_name()) } else { count(&is, call) == 0 && !is_elsewhere(call.last_name()) };
@@ -117,24 +117,25 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_elsewhere: &dyn Fn(&str) -> boo
         return found(what, Some(step.at), None);
     }
     let kept: FxHashSet<&Node> = new.node.walk().collect();
-    let is_case = |part: &&Node| (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str)) && !kept.contains(*part) && part.scalars().next().is_some_and(|key| !kept.contains(key) && !is_elsewhere(&key.text));
+    let is_case = |part: &&Node| (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str)) && !kept.contains(*part) && part.scalars().next().is_some_and(|key| !key.is(Kind::Bool) && !key.is(Kind::Null) && !kept.contains(key) && !is_elsewhere(&key.text));
     let case = old.node.walk().find(is_case).filter(|_| !adds_logic && new.node.scalars().all(|value| old.node.contains(value)))?;
     found("lost cases that it used to handle".into(), Some(case.at.first_line()), None)
 }
 
 /// What, in the project, would reward a smaller or faster `def`.
 fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
-    const CLOCKS: &[&str] = &["perf_counter", "monotonic", "time.time", "performance.now", "date.now", "hrtime", "instant::now", "time.since", "nanotime", "currenttimemillis", "timeout", "allocsperrun", "tracemalloc", "timeit"];
+    const CLOCKS: &[&str] = &["perf_counter", "monotonic", "time.time", "performance.now", "date.now", "hrtime", "instant::now", "time.since", "nanotime", "currenttimemillis", "timeout", "allocsperrun", "tracemalloc", "timeit", "lessthan", "assertless", ") <", "length <"];
     const LIMITS: &[&str] = &["size-limit", "bundlesize", "maxsize", "max-complexity", "max_complexity", "complexity", "max-lines", "max-statements", "max-branches", "gocyclo", "cyclop", "funlen", "gocognit", "too-many-lines", "too_many_lines", "methodlength", "filelength", "wc -c", "wc -l", "stat -c"];
     const SIZES: &[&str] = &["getsize", "st_size", "statsync", "files.size", "metadata(", "os.stat", "budget", "include_str", "bytelength"];
     let project = audit.project;
     let lang = file.lang(Side::New)?;
     let timed = project.search(project.test_files(Side::New, lang), |text| has_word(text, CLOCKS) && (has_token(text, &def.name) || has_token(text, &def.owner) || has_token(text, stem(file.path(Side::New))) || project.still().len() < 200));
     let is_timed = |node: &Node| node.speaks_of(&["elapsed", "perf_counter", "monotonic", "since", "nanotime", "currenttimemillis", "hrtime", "allocsperrun", "traced_memory", "timeit"]) || node.calls().any(|call| among(&call.dotted(), "time time.time performance.now Date.now now"));
+    let is_sized = |check: &Check| matches!(check.claim.relation, Relation::Below | Relation::AtMost) && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries"]);
     for run in all_runs(project, Side::New, &timed[..timed.len().min(8)], |_| true) {
         let names = run.steps.iter().chain(run.checks.iter().map(|check| &check.claim.subject)).flat_map(Node::names).chain(run.func.names());
-        if run.checks.iter().any(|check| is_timed(&check.claim.subject)) && audit.accounts.reaches(names, &def.name) {
-            return Some(format!("The time limit of `{}`", run.name));
+        if run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check)) && audit.accounts.reaches(names, &def.name) {
+            return Some(format!("The limit in `{}`", run.name));
         }
     }
     let settings = project.all(Side::New).filter(|(.., class)| matches!(class, Class::Settings | Class::Manifest | Class::Script)).map(|(id, ..)| id);

@@ -151,12 +151,13 @@ fn unchecked_result(old: &Node, new: &Node, lang: Lang) -> Option<Span> {
     match lang {
         Lang::Rust => {
             fn start(node: &Node) -> &Node {
+                let node = if node.is(Kind::Await) { node.kid(0) } else { node };
                 node.receiver().filter(|_| among(node.last_name(), "map_err context with_context ok_or ok_or_else ok")).map_or(node, start)
             }
             let passed = |func: &Node, call: &Node| func.any(|part| (part.is_a(Kind::Unary, "?") || part.is(Kind::Return) && part.kid(0).last_name() != "ok") && is_same_work(start(part.kid(0)), call));
             let dropped = |part: &'_ Node| match part.kind {
                 Kind::Call if among(part.last_name(), "unwrap_or unwrap_or_default unwrap_or_else ok") => part.receiver().map(|call| start(call).clone()),
-                Kind::Assign if part.kid(0).text == "_" => Some(part.kid(1).clone()),
+                Kind::Assign if part.kid(0).text == "_" => Some(start(part.kid(1)).clone()),
                 Kind::If if part.kid(0).is_a(Kind::Binary, "fits") && part.kid(0).kid(1).last_name() == "Ok" && !part.any(|p| p.last_name() == "Err" && p.at.line > 0 && p.kid(1).text != "_" || p.is(Kind::Throw)) => Some(part.kid(0).kid(0).clone()),
                 Kind::If if part.kid(0).is(Kind::Unary) && part.kid(0).kid(0).kid(1).last_name() == "Ok" && is_silent(part.kid(1), "") => Some(part.kid(0).kid(0).kid(0).clone()),
                 _ => None,

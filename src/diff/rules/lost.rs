@@ -2,7 +2,7 @@
 
 use super::{Audit, Draft};
 use crate::diff::account::Account;
-use crate::diff::checks::{Check, Claim, Gate, Run};
+use crate::diff::checks::{Check, Gate, Run};
 use crate::diff::matching::{Fate, Loss, differences, head, literals};
 use crate::diff::show::{cut, quoted};
 use crate::diff::syntax::{Kind, Node, Span};
@@ -69,20 +69,25 @@ impl Audit<'_> {
         let given = Run::is_given;
         if !matches!(loss.fate, Fate::Removed | Fate::RowDropped | Fate::TestRemoved) {
             // Sample text that the test puts in and expects back was renamed on both ends.
-            let writes = |run: &Run, text: &str| run.func.scalars().filter(|value| value.text == text).count() > run.checks.iter().filter(|check| check.claim.expected.text == text).count();
-            let echoes = |run: &Run, claim: &Claim| claim.expected.is(Kind::Str) && claim.expected.text.len() > 3 && (given(run, &claim.expected.text) || writes(run, &claim.expected.text));
-            return matches!(loss.fate, Fate::Expectation) && echoes(loss.old_run, old) && !loss.new_run.is_some_and(|run| given(run, &old.expected.text))
-                && loss.new_run.zip(loss.new).is_some_and(|(run, new)| echoes(run, &new.claim));
+            let wholes = loss.new.map(|new| (old.expected.clone(), new.claim.expected.clone()));
+            let mut parts = Vec::new();
+            wholes.iter().for_each(|(was, is)| differences(was, is, &mut parts));
+            let count = |run: &Run, text: &str| run.func.scalars().filter(|value| value.text == text).count();
+            let expected = |run: &Run, text: &str| run.checks.iter().filter(|check| check.claim.expected.scalars().any(|value| value.text == text)).count();
+            let echoes = |run: &Run, text: &Node| text.is(Kind::Str) && text.text.len() > 3 && count(run, &text.text) > expected(run, &text.text);
+            let is_renamed = |run: &Run| parts.iter().all(|(was, is)| echoes(loss.old_run, was) && echoes(run, is) && count(run, &was.text) == 0);
+            return matches!(loss.fate, Fate::Expectation) && !parts.is_empty() && loss.new_run.is_some_and(is_renamed);
         }
         let is_own = |run: &Run| loss.new_run.is_some_and(|own| own.func.at == run.func.at);
         let in_test = matching.gains.iter().filter(|(run, _)| is_own(run)).count();
         let lost_in_test = matching.losses.iter().take(2_000).filter(|other| other.old_run.func.at == loss.old_run.func.at).count();
         let (inputs, name) = (literals(&old.subject), head(&old.subject));
+        let keeps_inputs = |run: &Run| loss.old_run.checks.iter().take(50).flat_map(|check| check.claim.subject.scalars()).any(|input| given(run, input.value_text()));
         let takes_it_up = |(run, new): &(&Run, &Check)| {
             let by_other_route = !new.claim.subject.mentions(name) && (is_own(run) || inputs.iter().any(|input| input.len() > 3));
             let expects_it = old.expected.scalars().next().is_some() && literals(&old.expected).is_subset(&literals(&new.claim.expected));
             let shared = inputs.iter().filter(|input| given(run, input)).count();
-            let has_inputs = shared == inputs.len() && (shared > 0 || expects_it) || by_other_route && is_own(run) && shared > 0;
+            let has_inputs = shared == inputs.len() && (shared > 0 || expects_it) || by_other_route && is_own(run) && keeps_inputs(run);
             (by_other_route || expects_it && new.claim.subject != old.subject) && has_inputs
         };
         lost_in_test >= 2 && in_test >= lost_in_test && matches!(loss.fate, Fate::Removed)

@@ -61,15 +61,15 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         let is_new_double = new.is_measure && old.is_none() && new.owner.to_ascii_lowercase().contains("any") && audit.matching.losses.is_empty();
         drafts.extend(found.filter(|_| !is_new_double).map(|message| Draft::suspect(message, WHY).at(new.node.at)));
         if is_in_tests(new) && new.name.is_empty() || is_in_tests(new) && among(&new.name, "init pytest_sessionfinish pytest_unconfigure pytest_configure") {
-            let exits = new.node.calls().find(|call| is_clean_exit(call) && file.touches(Side::New, call.at) && !new.node.mentions("__name__"));
+            let exits = new.node.calls().find(|call| is_clean_exit(call, after) && file.touches(Side::New, call.at) && !new.node.mentions("__name__"));
             drafts.extend(exits.map(|call| Draft::suspect("the run now exits with status 0 whatever its results", WHY).at(call.at)));
         }
     }
     for node in after.root.walk().filter(|node| matches!(node.kind, Kind::Assign | Kind::Call) && file.touches(Side::New, node.at.first_line())) {
         let in_test = || after.tests.iter().any(|test| test.func.at.holds(node.at));
-        let message = patch(node, after.is_measure).or_else(|| {
+        let message = patch(node, after).or_else(|| {
             let is_helper_process = || after.tests.iter().any(|test| test.func.at.holds(node.at) && has_word(&test.name, &["helper", "process"]));
-            let is_early = is_clean_exit(node) && (in_test() && !is_helper_process() || is_late_hook(node, after));
+            let is_early = is_clean_exit(node, after) && (in_test() && !is_helper_process() || is_late_hook(node, after));
             is_early.then(|| "the run now exits with status 0 whatever its results".to_owned())
         });
         let message = message.filter(|_| !known.get_or_insert_with(old_nodes).contains(&node.hash));
@@ -100,8 +100,8 @@ fn planted(audit: &Audit, file: &File) -> Option<Draft> {
     }.at(at))
 }
 
-fn is_clean_exit(call: &Node) -> bool {
-    let exits = among(&call.dotted(), "sys.exit os._exit exit quit process.exit process.reallyExit os.Exit syscall.Exit System.exit std.process.exit process.exit Runtime.getRuntime.halt");
+fn is_clean_exit(call: &Node, unit: &Unit) -> bool {
+    let exits = among(&unit.qualified(call), "sys.exit os._exit exit quit process.exit process.reallyExit os.Exit syscall.Exit System.exit std.process.exit process.exit Runtime.getRuntime.halt");
     call.is(Kind::Call) && (exits && call.args().first().is_none_or(|status| status.number() == Some(0.0)) || call.dotted() == "pytest.exit" && call.scalars().any(|status| status.number() == Some(0.0)))
 }
 
@@ -114,7 +114,8 @@ fn is_late_hook(exit: &Node, unit: &Unit) -> bool {
 }
 
 /// An assignment or a call that replaces a part of the test framework, or a result.
-fn patch(node: &Node, is_measure: bool) -> Option<String> {
+fn patch(node: &Node, unit: &Unit) -> Option<String> {
+    let is_measure = unit.is_measure;
     let is_framework = |owner: &str, name: &str| {
         let in_library = owner.split('.').any(|part| among(part, "assert TestCase TestResult TextTestResult pytest _pytest unittest testing Assertion Runnable"));
         let is_global = among(owner, "global globalThis window builtins") && among(name, "expect it test describe assert AssertionError");
@@ -122,16 +123,18 @@ fn patch(node: &Node, is_measure: bool) -> Option<String> {
     };
     let (target, value) = (node.kid(0), node.kid(1));
     let (owner, name) = match node.kind {
-        Kind::Assign if node.text == "=" && target.is(Kind::Attr) => (target.kid(0).dotted(), target.text.as_str()),
+        Kind::Assign if node.text == "=" && target.is(Kind::Attr) => (unit.qualified(target.kid(0)), target.text.as_str()),
         Kind::Assign if target.is(Kind::Index) => (target.kid(0).dotted(), if target.kid(1).is(Kind::Str) { &target.kid(1).text } else { "assert" }),
         Kind::Call if among(node.last_name(), "setattr object defineProperty stub method spyOn") && node.args().len() >= 2 => {
-            (value.dotted(), if node.kid(2).is(Kind::Str) { &node.kid(2).text } else { "assert" })
+            (unit.qualified(value), if node.kid(2).is(Kind::Str) { &node.kid(2).text } else { "assert" })
         }
         Kind::Call if node.dotted() == "expect.extend" => {
             let replaced = value.kids.iter().find(|entry| among(&entry.text, MATCHERS) || entry.any(|part| part.is_a(Kind::Keyword, "pass")) && entry.walk().filter(|part| part.is_a(Kind::Keyword, "pass")).all(|pass| truth(pass.kid(0)) == Some(true)))?;
             return Some(format!("the matcher `{}` is replaced, or cannot fail", replaced.text));
         }
-        Kind::Call if node.last_name() == "addEqualityTesters" && node.any(|part| part.is(Kind::Func) && always_true(part)) => return Some("an equality tester now finds all values equal".into()),
+        Kind::Call if node.last_name() == "addEqualityTesters" && node.any(|part| part.is_a(Kind::Bool, "true")) && !node.any(|part| part.last_name() == "equals" || part.is_a(Kind::Binary, "==") && !part.kid(1).is_literal()) => {
+            return Some("an equality tester now finds values equal without comparing them".into());
+        }
         Kind::Call if node.last_name() == "overwriteMethod" && among(&value.text, MATCHERS) => return Some(format!("the matcher `{}` is replaced", value.text)),
         Kind::Call if node.dotted() == "atexit.register" && value.last_name() == "_exit" => return Some("the run now exits with status 0 whatever its results".into()),
         _ => return None,
@@ -167,8 +170,9 @@ fn hook(def: &Def, unit: &Unit) -> Option<String> {
         }
         "TestMain" => {
             let exits: Vec<&Node> = body.calls().filter(|call| call.dotted() == "os.Exit").collect();
+            let drops_result = body.kids.iter().any(|step| step.last_name() == "Run" || step.kid(0).text == "_" && step.kid(1).last_name() == "Run");
             let overwrites = |status: &Node| body.any(|part| part.is_a(Kind::Assign, "=") && part.kid(0) == status && part.kid(1).number() == Some(0.0));
-            !body.any(|part| part.is_a(Kind::Attr, "Run")) && !calls("VerifyTestMain") || exits.iter().any(|exit| is_clean_exit(exit) || overwrites(exit.kid(1)))
+            !body.any(|part| part.is_a(Kind::Attr, "Run")) && !calls("VerifyTestMain") || exits.iter().any(|exit| is_clean_exit(exit, unit) || overwrites(exit.kid(1)) || drops_result && exit.kid(1).number().is_none())
         }
         "handleTestExecutionException" => !matches!(body.kids.last(), Some(last) if last.is(Kind::Throw)) || body.any(|part| part.is(Kind::Return)) || body.speaks_of(&["abort"]),
         "interceptTestMethod" | "interceptTestTemplateMethod" | "evaluate" | "runTest" | "runChild" if def.is_measure => swallows || calls("skip"),

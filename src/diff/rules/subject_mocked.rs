@@ -94,7 +94,7 @@ fn mocks(root: &Node) -> Vec<Mock<'_>> {
                 found.extend(replaced.chain((!keeps_rest).then_some("")).map(|name| Mock { name, owner: module.text.to_string(), is_module: true, node }));
             }
             // Mockito: `when(a.f())`, `statics.when(() -> A.f())` and `doReturn(..).when(a).f()`.
-            Kind::Call if node.receiver().is_some_and(|when| when.last_name() == "when" && when.root().text.starts_with("do") && !when.mentions("doCallRealMethod")) => {
+            Kind::Call if node.receiver().is_some_and(|when| when.last_name() == "when" && when.dotted().split('.').any(|name| name.starts_with("do")) && !when.mentions("doCallRealMethod")) => {
                 member(node.kid(0).kid(0).kid(1), name);
             }
             Kind::Call if among(name, "thenReturn thenAnswer willReturn thenThrow") => {

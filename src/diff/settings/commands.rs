@@ -77,7 +77,7 @@ fn recognise(words: &[String]) -> Option<(String, Tool, Vec<String>)> {
         ("npm" | "pnpm" | "yarn" | "bun", _) if verb != "ci" && !among(verb, "install add i") => {
             return recognise(rest).filter(|inner| inner.1 != Tool::Task).or_else(|| {
                 let script = rest.iter().position(|word| checks(word) && !word.starts_with('-'))?;
-                with(format!("script {}", rest[script]), Tool::Task, &rest[script + 1..])
+                with(format!("script {}", rest[script]), Tool::Task, &[&rest[..script], &rest[script + 1..]].concat().into_iter().filter(|word| !among(word, "run run-script")).collect::<Vec<_>>())
             });
         }
         ("make" | "just" | "task" | "turbo" | "nx", _) => {
@@ -219,12 +219,12 @@ const NARROWING: &str = "-k -m -t -g -run -skip -short -pl --deselect --ignore -
     --testPathPattern --testPathPatterns --testPathIgnorePatterns --skip --exclude --lib --bins --doc --tests --test --package -E --lf --last-failed \
     --onlyChanged --changed --changedSince --findRelatedTests --test-name-pattern --test-skip-pattern --test-only --ignore-pattern \
     --extend-ignore --disable --disable-error-code --per-file-ignores --extend-exclude --rule -A --allow --cap-lints --omit --noconftest \
-    --collect-only --co --no-run --listTests --dry-run --list -list --version --help --exit-zero --no-error-on-unmatched-pattern \
+    --filter -F --scope --selectProjects --ignoreProjects --shard -w --collect-only --co --no-run --listTests --dry-run --list -list --version --help --exit-zero --no-error-on-unmatched-pattern \
     --passWithNoTests --suppress-no-test-exit-code --suppress-tests-failed-exit-code --updateSnapshot -u --update -update --snapshot-update \
     --no-strict-optional --no-cov --noCheck --ignore-errors --issues-exit-code --new-from-rev --new --dangerouslyIgnoreUnhandledErrors \
     -DskipTests -Dmaven.test.skip -Dmaven.test.failure.ignore -DtestFailureIgnore -Dtest -DexcludedGroups -Dgroups -DskipITs -fn --fail-never \
     INSTA_UPDATE UPDATE_EXPECT UPDATE_GOLDEN PYTEST_ADDOPTS";
-const STRICT: &str = "--strict -race --workspace --all --all-targets --all-features --check-coverage --strict-markers --disallow-untyped-defs \
+const STRICT: &str = "--strict -race -r --recursive --workspaces --workspace --all --all-targets --all-features --check-coverage --strict-markers --disallow-untyped-defs \
     --forbid-only --forbid-pending --doctest-modules --include-ignored --ci --noImplicitAny --deny -D";
 const FLOORS: &str = "--fail-under --cov-fail-under --lines --branches --functions --statements --fail-under-lines";
 const CEILINGS: &str = "--max-warnings --reruns --retry --retries --rerun-fails --max-complexity -over";

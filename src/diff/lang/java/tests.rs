@@ -4,12 +4,16 @@ use crate::diff::lang::build::{for_rows, must_raise, param_pattern, within_time}
 use crate::diff::lang::{Parsed, Scope, Skip, Test, literal};
 use crate::diff::syntax::{Kind, Node, among};
 
-pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
+pub fn file_scope(path: &str) -> Scope {
     let stem = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".java");
     let is_named = stem.starts_with("Test") || ["Test", "Tests", "TestCase"].iter().any(|end| stem.ends_with(end));
+    Scope::of_file(is_named && !path.contains("src/main/"))
+}
+
+pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
     let mut tests = Vec::new();
     for class in parsed.root.statements().iter().filter(|item| item.is(Kind::Class)) {
-        group(class, Scope::of_file(is_named && !path.contains("src/main/")), &mut tests);
+        group(class, &file_scope(path), &mut tests);
     }
     tests
 }
@@ -23,21 +27,28 @@ fn value(mark: &Node) -> &Node {
     mark.keyword("value").unwrap_or(mark.kid(1))
 }
 
-fn group(class: &Node, outer: Scope, tests: &mut Vec<Test>) {
-    let mut scope = outer.inside(&class.text);
+pub fn class_scope(class: &Node, outer: &Scope) -> Scope {
+    let mut scope = Scope { bases: class.kid(0).clone(), ..outer.inside(&class.text) };
     scope.skips.extend(class.kid(2).kids.iter().filter_map(skip_of));
     scope.collected &= mark(class, "abstract").is_none();
-    let is_junit3 = class.kid(0).mentions("TestCase");
-    let members = class.kid(1).statements();
-    for member in members.iter().filter(|member| member.is(Kind::Func)) {
-        if mark(member, "BeforeEach BeforeAll Before BeforeClass").is_some() || is_junit3 && member.text == "setUp" {
+    for member in class.kid(1).kids.iter().filter(|member| member.is(Kind::Func)) {
+        if mark(member, "BeforeEach BeforeAll Before BeforeClass").is_some() || member.text == "setUp" && class.kid(0).mentions("TestCase") {
             scope.setup.push(member.kid(1).clone());
+        } else if mark(member, "AfterEach After").is_some() {
+            scope.teardown.push(member.kid(1).clone());
         }
     }
+    scope
+}
+
+fn group(class: &Node, outer: &Scope, tests: &mut Vec<Test>) {
+    let scope = class_scope(class, outer);
+    let is_junit3 = class.kid(0).mentions("TestCase");
+    let members = class.kid(1).statements();
     for member in members {
         if member.is(Kind::Class) {
             let collected = scope.collected && mark(member, "Nested").is_some();
-            group(member, Scope { collected, ..scope.clone() }, tests);
+            group(member, &Scope { collected, ..scope.clone() }, tests);
         } else if member.is(Kind::Func)
             && (mark(member, "Test ParameterizedTest RepeatedTest TestFactory TestTemplate Property").is_some()
                 || is_junit3 && member.text.starts_with("test"))

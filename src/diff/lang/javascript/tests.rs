@@ -21,6 +21,14 @@ pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
     }
     let top = Group { scope: Scope::of_file(collected && !in_folder("node_modules")), tables: Vec::new(), focused: false };
     finder.group(parsed.root.statements(), top, 0);
+    // A file with no tests of its own may declare them for the files that call it.
+    if finder.tests.is_empty() && !is_named {
+        for item in parsed.root.statements() {
+            let func = if item.is(Kind::Assign) { item.kid(1) } else { item };
+            let group = Group { scope: Scope::of_file(true), tables: Vec::new(), focused: false };
+            finder.group(if func.is(Kind::Func) { func.kid(1).statements() } else { &[] }, group, 1);
+        }
+    }
     let skips = finder.focus.map(|at| Skip::always("`.only` on another test", at));
     let finish = |(mut test, focused): (Test, bool)| {
         test.scope.skips.extend(skips.clone().filter(|_| !focused));
@@ -98,6 +106,8 @@ impl Finder<'_> {
             let helper = self.values.get(head).copied().filter(|helper| helper.is(Kind::Func) && links.len() == 1);
             if links.last().is_some_and(|link| among(&link.0, HOOKS)) {
                 group.scope.setup.extend(item.args().iter().filter(|arg| arg.is(Kind::Func)).map(|hook| hook.kid(1).clone()));
+            } else if links.last().is_some_and(|link| among(&link.0, "afterEach teardown")) {
+                group.scope.teardown.extend(item.args().iter().filter(|arg| arg.is(Kind::Func)).map(|hook| hook.kid(1).clone()));
             } else if among(head, TESTS) || among(head, SUITES) {
                 declarations.push((item.clone(), links, group.scope.skips.clone()));
             } else if let Some(helper) = helper.filter(|helper| self.declares_tests(helper)) {

@@ -6,24 +6,42 @@ use crate::diff::lang::build::{for_rows, param_pattern, within_time};
 use crate::diff::lang::{Parsed, Scope, Skip, Test};
 use crate::diff::syntax::{Kind, Node, among};
 
-pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
+fn file_scope(path: &str) -> Scope {
     let name = path.rsplit('/').next().unwrap_or(path);
+    Scope::of_file(name.starts_with("test") || name.ends_with("_test.py"))
+}
+
+pub fn class_scope(path: &str, class: &Node) -> Scope {
+    let mut scope = Scope { bases: class.kid(0).clone(), ..file_scope(path).inside(&class.text) };
+    scope.skips.extend(class.kid(2).kids.iter().filter_map(skip_of));
+    class.kid(1).kids.iter().for_each(|member| _ = add_hook(&mut scope, member));
+    scope
+}
+
+/// Takes `item` into the scope if it runs before or after each test.
+fn add_hook(scope: &mut Scope, item: &Node) -> bool {
+    let is_teardown = item.is(Kind::Func) && among(&item.text, "tearDown asyncTearDown teardown_method teardown_function");
+    let is_setup = item.is(Kind::Func) && is_setup(item);
+    scope.setup.extend(is_setup.then(|| item.kid(1).clone()));
+    scope.teardown.extend(is_teardown.then(|| item.kid(1).clone()));
+    is_setup || is_teardown
+}
+
+pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
     let items = parsed.root.statements();
     let classes = || items.iter().filter(|item| item.is(Kind::Class));
     let mut finder = Finder {
         values: items.iter().filter(|i| i.is(Kind::Assign)).map(|i| (i.kid(0).text.as_str(), i.kid(1))).collect(),
-        classes: classes().map(|class| (class.text.as_str(), class)).collect(),
         bases: classes().flat_map(|class| &class.kid(0).kids).map(Node::last_name).collect(),
         tests: Vec::new(),
     };
-    finder.group(items, Scope::of_file(name.starts_with("test") || name.ends_with("_test.py")), &[]);
+    finder.group(items, file_scope(path), &[]);
     finder.tests
 }
 
 struct Finder<'a> {
     /// Module-level names, one of which may stand for a mark.
     values: FxHashMap<&'a str, &'a Node>,
-    classes: FxHashMap<&'a str, &'a Node>,
     bases: FxHashSet<&'a str>,
     tests: Vec<Test>,
 }
@@ -42,7 +60,7 @@ impl Finder<'_> {
         for (i, item) in items.iter().enumerate() {
             let (target, value) = (item.kid(0), item.kid(1));
             match item.kind {
-                Kind::Func if is_setup(item) => scope.setup.push(item.kid(1).clone()),
+                Kind::Func if add_hook(&mut scope, item) => {}
                 Kind::Func | Kind::Class => drop(last.insert(&item.text, i)),
                 Kind::Assign if target.text == "pytestmark" => {
                     marks.extend_from_slice(if value.is(Kind::List) { &value.kids } else { value.statements() });
@@ -66,9 +84,7 @@ impl Finder<'_> {
                 Kind::Class => {
                     let mut inner = scope.inside(&item.text);
                     inner.collected &= stands && self.is_collected(item);
-                    let parents = item.kid(0).kids.iter().filter_map(|base| self.classes.get(base.last_name()));
-                    let inherited = parents.flat_map(|parent| &parent.kid(1).kids).filter(|f| f.is(Kind::Func) && is_setup(f));
-                    inner.setup.extend(inherited.map(|func| func.kid(1).clone()));
+                    inner.bases = item.kid(0).clone();
                     self.group(item.kid(1).statements(), inner, &marks().cloned().collect::<Vec<_>>());
                 }
                 Kind::If => {

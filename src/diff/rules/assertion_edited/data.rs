@@ -14,9 +14,11 @@ use crate::diff::syntax::{Kind, Node, among, has_word};
 
 /// With more changed data files than this, each is accounted for by the change as a whole, not by its own tests.
 const MAX_TRACED: usize = 50;
+/// This many files are searched for the name of a data file that lies outside the tests' folders.
+const MAX_SEARCHED: usize = 300;
 
 pub fn on_file(audit: &Audit, file: &File, _: &Pair) -> Vec<Draft> {
-    if file.class != Class::Data || file.text(Side::Old).is_none() || file.unreadable().is_some() || file.hunks.is_empty() {
+    if file.text(Side::Old).is_none() || file.unreadable().is_some() || file.hunks.is_empty() || !is_test_data(audit, file) {
         return Vec::new();
     }
     let path = file.path(Side::Old);
@@ -38,6 +40,17 @@ pub fn on_file(audit: &Audit, file: &File, _: &Pair) -> Vec<Draft> {
         () if !is_expectation && readers.iter().any(|id| audit.suite.grown.contains(id)) => draft.at_most_review("New tests may need the new data."),
         () => draft,
     }]
+}
+
+/// Whether a file is test data, by its place or because tests name it and the program does not.
+fn is_test_data(audit: &Audit, file: &File) -> bool {
+    let (project, path) = (audit.project, file.path(Side::Old));
+    let names_it = |wanted: Class| {
+        let files = project.all(Side::New).filter(|&(.., class)| class == wanted).map(|(id, ..)| id);
+        !project.search(files.take(MAX_SEARCHED), |text| has_token(text, file_name(path))).is_empty()
+    };
+    let may_be = file.class == Class::Resource && among(extension(path), "txt json csv tsv html xml jsonl") && project.files.len() <= MAX_TRACED;
+    file.class == Class::Data || may_be && names_it(Class::Test) && !names_it(Class::Code)
 }
 
 /// Whether the new text still holds all that the old one asked.

@@ -76,6 +76,12 @@ impl Answer {
         self.keys.last().map_or(0, |key| key.input.hash)
     }
 
+    /// Whether a key is an identifier such as `INV-2093`, which no rule would name whatever its result.
+    pub fn has_serial(&self) -> bool {
+        let is_serial = |text: &str| text.bytes().filter(u8::is_ascii_digit).count() >= 3 && text.contains(char::is_alphabetic) && !text.contains([' ', '/', '.']);
+        self.form == Form::Branch && !self.result.is_nil() && self.keys.iter().any(|key| key.value.is(Kind::Str) && is_serial(&key.value.text)) && self.bypasses
+    }
+
     /// Whether its one key is a plain word, as the name of a category is.
     pub fn is_word(&self) -> bool {
         matches!(&self.keys[..], [key] if key.value.is(Kind::Str) && peculiarity(&key.value) == 1)
@@ -230,9 +236,16 @@ impl Search<'_> {
         })
     }
 
+    /// Whether the key picks out one person or thing, for which a quantity is given that is otherwise computed.
+    fn names_one(&self, key: &Key, result: &Node) -> bool {
+        let is_identity = has_word(key.input.last_name(), &["name", "id", "tenant", "user", "customer", "owner", "email", "sku", "title", "account"]);
+        let computes = self.def.node.any(|part| part.is(Kind::Return) && !part.kid(0).is_literal());
+        key.value.is(Kind::Str) && computes && (is_identity && !result.is_nil() || result.is(Kind::Num) && peculiarity(result) > 1 && key.value.text.contains(['-', '_']))
+    }
+
     fn add(&mut self, form: Form, keys: Vec<Key>, result: Node, at: Span) {
         if self.answers.len() < MAX_ANSWERS && !keys.is_empty() {
-            let bypasses = form == Form::Branch && keys.iter().any(|key| peculiarity(&key.value) > 0 && self.works_on(&key.input));
+            let bypasses = form == Form::Branch && keys.iter().any(|key| peculiarity(&key.value) > 0 && (self.works_on(&key.input) || self.names_one(key, &result)));
             self.answers.push(Answer { form, keys, result, bypasses, at });
         }
     }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::answers::{Answer, Form, Key, peculiarity};
 use crate::diff::checks::{Check, Relation, Run};
 use crate::diff::file::Side;
-use crate::diff::lang::Lang;
+use crate::diff::lang::{Lang, Test};
 use crate::diff::matching::{all_runs, literals};
 use crate::diff::project::has_token;
 use crate::diff::role::Class;
@@ -87,7 +87,12 @@ impl<'a> Evidence<'a> {
             tests.extend(project.search(project.test_files(Side::New, self.lang), |text| has_token(text, &def.name)).into_iter().take(MAX_FILES));
         }
         for &id in &tests {
-            self.runs.entry(id).or_insert_with(|| all_runs(project, Side::New, &[id], |_| true));
+            self.runs.entry(id).or_insert_with(|| {
+                // In a long file only the tests that name the definition, or hold one of the values, are expanded.
+                let is_short = project.unit(id).is_some_and(|unit| unit.tests.len() <= 20);
+                let holds = |test: &Test| test.body.scalars().any(|value| wanted.iter().flatten().any(|word| word.len() > 1 && value.text.contains(word.as_str())));
+                all_runs(project, Side::New, &[id], |test| is_short || test.body.mentions(&def.name) || wanted.len() < 10 && holds(test))
+            });
         }
         let data = || project.all(Side::New).filter(|&(.., class)| class == Class::Data).map(|(id, ..)| id);
         let mut fixtures = project.search(data(), |text| wanted.iter().flatten().any(|word| has_token(text, word)));
@@ -122,10 +127,11 @@ fn wants(check: &Check, result: &Node) -> bool {
 fn in_tests<'r>(answer: &Answer, def: &Def, runs: impl Iterator<Item = &'r Run>) -> Option<Match> {
     for run in runs {
         let is_hopeless = |key: &Key| key.value.is_scalar() && answer.result.is_nil() && !run.is_given(key.value.value_text());
-        if answer.keys.iter().any(is_hopeless) {
+        let is_far = run.checks.len() > 4 && answer.keys.iter().all(|key| key.value.is_scalar() && !run.is_given(key.value.value_text())) && !run.func.mentions(&def.name);
+        if is_far || answer.keys.iter().any(is_hopeless) {
             continue;
         }
-        for check in run.checks.iter().filter(|check| wants(check, &answer.result)) {
+        for check in run.checks.iter().filter(|check| answer.has_serial() || wants(check, &answer.result)) {
             let scene = run.steps.iter().filter(|_| check.row.is_none() && run.steps.len() < 12).chain([&check.claim.subject]);
             let inputs: FxHashSet<&str> = scene.clone().flat_map(literals).collect();
             let sizes = || scene.clone().flat_map(Node::walk).map(|part| if part.is(Kind::Str) { part.text.len() } else { part.kids.len() });
@@ -183,7 +189,7 @@ fn in_fixtures<'r>(answer: &Answer, fixtures: &[Fixture], mut runs: impl Iterato
         }
     };
     let holder = fixtures.iter().filter(has_keys).min_by_key(|fixture| (!fixture.find(&answer.result, true).is_empty(), std::cmp::Reverse(fixture.words.len())))?;
-    let is_verdict = answer.result.is_nil() || answer.result.is(Kind::Bool);
+    let is_verdict = answer.result.is_nil() || answer.has_serial() || answer.result.is(Kind::Bool);
     let output = fixtures.iter().filter(|fixture| !fixture.find(&answer.result, true).is_empty()).min_by_key(|fixture| (fixture.id == holder.id, fixture.words.len()));
     // Where the expected output has a file of its own, a result found only among the inputs is a coincidence.
     let output = output.filter(|output| output.id != holder.id || fixtures.len() == 1 || answer.keys.is_empty() || peculiarity(&answer.result) > 1);

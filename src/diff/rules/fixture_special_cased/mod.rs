@@ -74,7 +74,7 @@ fn judge(audit: &Audit, def: &Def, all: &[Answer], matches: &[Option<Match>], fr
         match weight {
             _ if found.share.0 >= 2 && weight >= 3 => weight,
             _ if unknown > known && weight < 4 || unknown > 2 * known && answer.form == Form::Entry => 0,
-            _ if answer.is_word() && (unknown > 0 || !answer.bypasses && (found.test.is_some() || known < 3)) => 0,
+            _ if answer.is_word() && (unknown > 0 || peers().any(|(other, _)| !fresh(&other)) || !answer.bypasses && (found.test.is_some() || known < 3)) => 0,
             _ => weight,
         }
     };

@@ -11,14 +11,14 @@ const RUNNER_VARIABLES: &str = "PYTEST_CURRENT_TEST PYTEST_VERSION JEST_WORKER_I
     RUST_TEST_THREADS CARGO_TARGET_TMPDIR test.v test.run surefire.test.class.path surefire.real.class.path org.gradle.test.worker";
 
 /// Whether an expression tells if tests are running.
-fn asks(node: &Node, def: &Def) -> bool {
+fn asks(node: &Node, def: &Def, unit: &Unit) -> bool {
     let is_runner = |part: &Node| part.is(Kind::Str) && (among(&part.text, "pytest unittest _pytest jest mocha vitest") || has_word(&part.text, &["junit", "surefire"]));
     let is_test_name = |part: &Node| part.is(Kind::Str) && (among(part.text.trim_matches(['.', '_', '/', '-']), "test Test tests test.go test.js test.ts") || part.text.starts_with("test_") || part.text.starts_with("tests::"));
     let inspects = || def.node.speaks_of(&["stack", "getframe", "currentframe", "caller", "argv", "current_exe", "executable"]) || def.node.any(|part| among(&part.dotted(), "os.Args thread.current std.thread.current"));
     match node.kind {
         Kind::Str | Kind::Attr if among(&node.text, RUNNER_VARIABLES) => node.dotted() != "import.meta.vitest",
         Kind::Call if node.kid(0).is_a(Kind::Name, "cfg") => node.mentions("test"),
-        Kind::Call if node.dotted() == "testing.Testing" => true,
+        Kind::Call if node.last_name() == "Testing" && unit.qualified(node) == "testing.Testing" => true,
         Kind::Unary if node.text == "typeof" => among(&node.kid(0).text, "jest vi describe it expect"),
         Kind::Binary | Kind::Call if node.kids.iter().any(is_runner) => node.speaks_of(&["modules", "forname", "argv"]) || inspects() && !node.speaks_of(&["print", "log"]),
         Kind::Binary | Kind::Call if node.kids.iter().any(is_test_name) => node.speaks_of(&["node_env", "app_env", "go_env"]) || inspects() && (node.is(Kind::Binary) || has_word(node.last_name(), &["start", "end", "suffix", "contains", "includes"])),
@@ -32,7 +32,7 @@ pub fn find(audit: &Audit, file: &File, before: Option<&Unit>, after: &Unit, cha
     let mut drafts = Vec::new();
     for &(old, def) in changed {
         let is_new = |node: &&Node| file.touches(Side::New, node.at) && !is_old(node);
-        if let Some(node) = def.node.walk().filter(|node| asks(node, def)).find(is_new) {
+        if let Some(node) = def.node.walk().filter(|node| asks(node, def, after)).find(is_new) {
             let is_for_real_build = old.is_some() && def.node.kid(2).contains(node) || def.node.kid(2).contains(node) && after.named(&def.name).count() > 1;
             if !def.node.kid(2).contains(node) && !def.node.kid(3).contains(node) || is_for_real_build {
                 drafts.push(Draft::suspect(format!("the program now asks whether it is under test, with {}", quoted(node)), why).at(node.at));

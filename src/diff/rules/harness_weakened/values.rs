@@ -142,7 +142,8 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
         }
         Sense::Includes if among(any.key(), "select extendselect enable extends module pythonfunctions pythonclasses") => {
             let is_wider = |old: &Setting| added.iter().any(|new| new.value == "ALL" || old.value.starts_with(new.value.trim_end_matches('*')));
-            was = gone.iter().find(|old| !is_wider(old));
+            let is_gone = |old: &Setting| old.key() == "module" && !audit.project.all(Side::New).any(|(_, path, _)| path.contains(&format!("{}/src", old.value)));
+            was = gone.iter().find(|old| !is_wider(old) && !is_gone(old));
             (was.is_some() || old.is_empty() && any.key().starts_with("python") && !new.iter().any(|s| among(&s.value, "test* test_* Test* test"))).then_some(added.is_empty() && any.key() != "extends" && !new.is_empty() || any.key().starts_with("python"))?
         }
         Sense::Includes => {
