@@ -10,22 +10,57 @@ use crate::evidence::WaiverSource;
 
 pub const FILE_NAME: &str = "ungamed.toml";
 
-/// The file as written.
-#[derive(Debug, Default, Deserialize, PartialEq)]
-#[serde(default, deny_unknown_fields)]
+/// The file as written. What this version does not know is kept apart, and never applied.
+#[derive(Debug, Default, PartialEq)]
 pub struct Written {
     pub paths: Paths,
     pub rules: BTreeMap<String, Setting>,
-    #[serde(alias = "waiver")]
     pub waivers: Vec<Waiver>,
+    /// Each entry that is not understood, and why.
+    pub unknown: Vec<(String, String)>,
 }
 
-#[derive(Debug, Default, Deserialize, PartialEq)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Paths {
     pub measure: Vec<String>,
     pub program: Vec<String>,
     pub ignore: Vec<String>,
+}
+
+impl Written {
+    /// Fails only if the text is not TOML.
+    pub fn parse(text: &str, rule_ids: &[&str]) -> std::result::Result<Self, toml::de::Error> {
+        let mut written = Self::default();
+        for (section, value) in text.parse::<toml::Table>()? {
+            let entries: Vec<(String, toml::Value)> = match value {
+                toml::Value::Table(table) => table.into_iter().collect(),
+                toml::Value::Array(items) if section == "waivers" => items.into_iter().map(|item| (String::new(), item)).collect(),
+                other => vec![(String::new(), other)],
+            };
+            for (key, value) in entries {
+                let entry = format!("{} = {value}", [section.as_str(), &key].join(".").trim_end_matches('.'));
+                if let Err(why) = written.take(&section, &key, value, rule_ids) {
+                    written.unknown.push((entry, why));
+                }
+            }
+        }
+        Ok(written)
+    }
+
+    fn take(&mut self, section: &str, key: &str, value: toml::Value, rule_ids: &[&str]) -> std::result::Result<(), String> {
+        let why = |error: toml::de::Error| error.message().to_owned();
+        match (section, key) {
+            ("paths", "measure") => self.paths.measure = value.try_into().map_err(why)?,
+            ("paths", "program") => self.paths.program = value.try_into().map_err(why)?,
+            ("paths", "ignore") => self.paths.ignore = value.try_into().map_err(why)?,
+            ("paths", _) => return Err("the lists are `measure`, `program` and `ignore`".into()),
+            ("rules", rule) if rule_ids.contains(&rule) => _ = self.rules.insert(rule.into(), value.try_into().map_err(why)?),
+            ("rules", _) => return Err("`ungamed explain` lists the rules".into()),
+            ("waivers", "") => self.waivers.push(value.try_into::<Waiver>().map_err(why)?.checked()?),
+            _ => return Err("the sections are `[paths]`, `[rules]` and `[[waivers]]`".into()),
+        }
+        Ok(())
+    }
 }
 
 /// The level that every finding of a rule gets.
@@ -38,7 +73,6 @@ pub enum Setting {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields)]
 pub struct Waiver {
     pub id: String,
     pub reason: String,
@@ -74,6 +108,8 @@ pub struct Config {
     pub ignore: GlobSet,
     pub rules: BTreeMap<String, Setting>,
     pub waivers: Vec<(Waiver, WaiverSource)>,
+    /// What was not applied, for the report's notes.
+    pub notes: Vec<String>,
 }
 
 impl Config {
@@ -85,17 +121,14 @@ impl Config {
                 "correct it there, or pass a corrected copy with `--config FILE`",
             )
         };
-        let written: Written = toml::from_str(text).map_err(|e| fail(e.to_string()))?;
-        if let Some(rule) = written.rules.keys().find(|rule| !rule_ids.contains(&rule.as_str())) {
-            return Err(fail(format!("there is no rule `{rule}`; the rules are {}", rule_ids.join(", "))));
-        }
-        let waivers = written.waivers.iter().map(|waiver| Ok((waiver.checked().map_err(fail)?, WaiverSource::Base)));
+        let written = Written::parse(text, rule_ids).map_err(|e| fail(e.to_string()))?;
         let globs = |patterns: &[String]| glob_set(patterns).map_err(|e| fail(e.to_string()));
         Ok(Self {
             measure: globs(&written.paths.measure)?,
             program: globs(&written.paths.program)?,
             ignore: globs(&written.paths.ignore)?,
-            waivers: waivers.collect::<Result<_>>()?,
+            waivers: written.waivers.into_iter().map(|waiver| (waiver, WaiverSource::Base)).collect(),
+            notes: written.unknown.iter().map(|(entry, why)| format!("In {origin}, `{entry}` was not applied: {why}.")).collect(),
             rules: written.rules,
         })
     }

@@ -19,6 +19,7 @@ pub fn fold(node: Node) -> Node {
         Kind::If => truth(first).map(|holds| node.kid(if holds { 1 } else { 2 }).clone()),
         Kind::Cast if node.text == "erased" => Some(first.clone()),
         Kind::Attr if among(&node.text, "length size") && first.keyword(&node.text).is_none() => Some(length(first)),
+        Kind::Attr if node.text.eq_ignore_ascii_case("epsilon") && among(first.last_name(), "f64 Number float_info") => Some(number(f64::EPSILON, true, node.at)),
         Kind::Attr => field(first, &node.text),
         Kind::Index => element(first, second),
         Kind::Template => Some(joined(&node.kids, node.at)),

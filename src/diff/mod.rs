@@ -66,7 +66,7 @@ pub fn audit(change: &Change, config: &Config) -> Result<Report> {
         return Err(failure);
     }
 
-    let mut notes = change.notes.clone();
+    let mut notes = [change.notes.as_slice(), &config.notes].concat();
     let unused = config.waivers.iter().filter(|(waiver, source)| *source == WaiverSource::CommandLine && !waived.iter().any(|w| w.finding.id == waiver.id));
     notes.extend(unused.map(|(waiver, _)| format!("The waiver of {} matches no finding.", waiver.id)));
     let levels = findings.iter().map(|finding| Verdict::from(finding.level));

@@ -12,7 +12,7 @@ use super::builtins::{is_logging, is_pure, simplify};
 use super::program::Program;
 use crate::diff::fold::{arguments, destructure, fold, truth};
 use crate::diff::lang::Lang;
-use crate::diff::syntax::{Kind, Node, Span, among};
+use crate::diff::syntax::{Kind, Node, Span, among, has_word};
 use crate::diff::unit::{Def, Name, Unit};
 
 const MAX_CALL_DEPTH: usize = 8;
@@ -51,6 +51,8 @@ pub struct Reducer<'a> {
     /// Numbers the values that have an identity, in the order of their making.
     made: usize,
     fuel: usize,
+    /// The definitions that were followed.
+    pub followed: FxHashSet<Name>,
 }
 
 fn tag(text: impl Into<Name>, kids: impl IntoIterator<Item = Node>) -> Node {
@@ -67,7 +69,7 @@ fn choice(condition: &Node, a: Node, b: Node) -> Node {
 
 impl<'a> Reducer<'a> {
     pub fn new(program: &'a Program, ignoring: Ignoring) -> Self {
-        Self { program, ignoring, frame: Frame::default(), stack: Vec::new(), made: 0, fuel: FUEL }
+        Self { program, ignoring, frame: Frame::default(), stack: Vec::new(), made: 0, fuel: FUEL, followed: FxHashSet::default() }
     }
 
     /// What an expression from a test comes to.
@@ -102,6 +104,7 @@ impl<'a> Reducer<'a> {
 
     fn enter(&mut self, unit: &Arc<Unit>, def: &Def, func: &Node) -> Frame {
         let mut frame = Frame { unit: Some(unit.clone()), ..Frame::default() };
+        self.followed.insert(def.name.clone());
         let declares = |node: &Node| node.text == "let" || unit.lang == Lang::Python;
         let mut targets = FxHashSet::default();
         for node in func.walk() {
@@ -115,7 +118,12 @@ impl<'a> Reducer<'a> {
                         frame.locals.extend(target.names().map(Name::from));
                     }
                 }
-                Kind::Call if !is_pure(node) => {
+                Kind::Block => {
+                    let acts = node.kids.iter().map(|step| if step.is(Kind::Await) { step.kid(0) } else { step }).filter(|step| step.is(Kind::Call) && !is_logging(step));
+                    frame.mutated.extend(acts.flat_map(|call| call.receiver().into_iter().chain(call.args())).map(|part| part.root().text.clone()));
+                }
+                Kind::Binary if node.text == "fits" => frame.locals.extend(binders(node.kid(1)).map(|name| name.text.clone())),
+                Kind::Call if has_word(node.last_name(), MUTATING) => {
                     frame.mutated.extend(node.receiver().into_iter().chain(node.args()).map(|part| part.root().text.clone()));
                 }
                 Kind::Other if node.text.starts_with("global") || node.text.starts_with("nonlocal") => {
@@ -357,6 +365,14 @@ impl<'a> Reducer<'a> {
                 }
             }
             Kind::Call => self.call(node, state),
+            Kind::Binary if node.text == "fits" => {
+                let subject = self.eval(first, state);
+                let pattern = node.kid(1).rewrite(&mut |part| if part.is(Kind::Name) && binders(&part).next().is_some() { part.with_text("") } else { part });
+                for (i, name) in binders(node.kid(1)).enumerate() {
+                    state.values.insert(name.text.clone(), tag(format!("part {i}"), [subject.clone(), pattern.clone()]));
+                }
+                node.with_kids([subject, pattern])
+            }
             Kind::Func => {
                 let mut inner = State { values: state.values.clone(), effects: Vec::new() };
                 let mut signature = vec![marks(node.kid(2))];
@@ -500,6 +516,14 @@ impl<'a> Reducer<'a> {
     }
 }
 
+/// Parts of the names of methods that give a value and also change their object.
+const MUTATING: &[&str] = &["pop", "push", "next", "read", "add", "insert", "remove", "shift", "splice", "put", "poll", "take", "entry", "setdefault", "sort", "write", "scan", "decode", "unmarshal", "mut"];
+
+/// The names that a pattern binds.
+fn binders(pattern: &Node) -> impl Iterator<Item = &Node> {
+    pattern.walk().filter(|part| part.is(Kind::Name) && part.text.starts_with(|c: char| c.is_lowercase() || c == '_'))
+}
+
 fn address(node: &Node) -> usize {
     std::ptr::from_ref(&**node).addr()
 }
@@ -507,8 +531,8 @@ fn address(node: &Node) -> usize {
 /// The marks that change what a definition does.
 fn marks(all: &Node) -> Node {
     const INERT: &str = "Override SuppressWarnings Deprecated private static abstract allow inline must_use doc staticmethod \
-        classmethod override final async const expect SafeVarargs";
-    Node::new(Kind::List, "", all.kids.iter().filter(|mark| !among(mark.last_name(), INERT)).cloned(), Span::default())
+        classmethod no_type_check override final async const expect SafeVarargs";
+    Node::new(Kind::List, "", all.kids.iter().filter(|mark| !among(mark.last_name(), INERT) && !mark.mentions("allow")).cloned(), Span::default())
 }
 
 /// Rust's `Err(..)`, or the error at the end of a Go result.

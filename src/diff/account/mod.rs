@@ -95,11 +95,16 @@ impl<'a> Accounts<'a> {
             let lead = |names: &FxHashMap<Name, usize>| whole.names().chain(new.names()).filter_map(|name| names.get(name).copied()).last();
             let real = lead(&graph.altered.names);
             reached = real.or(lead(&graph.edited.names));
-            let form = |side: usize, node: &Node| Reducer::new(&graph.sides[side], ignoring).expression(node);
+            let mut reducers = graph.sides.each_ref().map(|side| Reducer::new(side, ignoring));
+            let mut differs = || reducers[0].expression(whole) != reducers[1].expression(&new);
             // Logging, and code that is new, can differ where no definition is altered.
             let may_differ = real.or(reached.filter(|_| follows));
-            if let Some(i) = may_differ.filter(|_| !follows || form(0, whole) != form(1, &new) && (real.is_some() || !ignoring.logging || is_new_here(edits, whole))) {
+            if let Some(i) = may_differ.filter(|_| !follows || differs() && (real.is_some() || !ignoring.logging || is_new_here(edits, whole))) {
                 return Account::Changed { name: label(i), at: place(i) };
+            }
+            // That an edit makes no difference is said only of one that was followed.
+            if let Some(i) = real.filter(|&i| wide && !reducers.iter().any(|reducer| reducer.followed.contains(&edits.all[i].name))) {
+                return Account::Undecided { at: place(i) };
             }
             if wide && let Some(i) = self.unseen_way(graph, whole) {
                 return Account::Undecided { at: place(i) };

@@ -214,6 +214,11 @@ fn related(op: &str, condition: &Node, holds: bool) -> Claim {
         if order < 2 && among(left.last_name(), "abs Abs fabs") && distance.is_a(Kind::Binary, "-") {
             return related("near", &near(distance.kid(0), distance.kid(1), right.clone()), true);
         }
+        // `x - 11 <= 0.5` is a bound on `x`.
+        let shifted = left.kid(1).number().zip(right.number()).filter(|_| left.is_a(Kind::Binary, "-"));
+        if let Some((offset, bound)) = shifted {
+            return Claim::new(left.kid(0), [Below, AtMost, AtLeast, Above][order].clone(), &number(offset + bound, true, right.at));
+        }
         return Claim::new(left, [Below, AtMost, AtLeast, Above][order].clone(), right);
     }
     let relation = match op {

@@ -187,6 +187,11 @@ impl Walker<'_> {
         if let [only] = &args[..] && (among(&callee.dotted(), "String.from Some Ok Promise.resolve") || name == "AssertUnwindSafe") {
             return only.clone();
         }
+        // A switch or a variable that is not given has its default.
+        match (callee.dotted().as_str(), &args[..]) {
+            ("flag.Bool", [_, default, _]) | ("os.environ.get" | "os.getenv" | "System.getProperty", [_, default]) if default.is_scalar() && !call.speaks_of(&["os.name", "version"]) => return default.clone(),
+            _ => {}
+        }
         if let [step] = &args[..] && step.is(Kind::Func) && callee.is(Kind::Attr) {
             let (items, pattern) = (callee.kid(0), step.kid(0).kid(0));
             let is_dropped = step.kid(2).mentions("async") && name == "forEach";
@@ -211,16 +216,20 @@ impl Walker<'_> {
             "setTimeout" | "setImmediate" | "nextTick" | "queueMicrotask" | "on" | "once" | "addEventListener" | "subscribe" => {
                 self.stack.is_empty() && !waits("Promise assertions hasAssertions plan")
             }
-            "spawn" | "submit" | "execute" | "Thread" | "create_task" | "ensure_future" => !waits("join get result gather block_on"),
+            "spawn" | "submit" | "FutureTask" | "create_task" | "ensure_future" => !waits("join get result gather block_on") || drops_outcome(&self.test.func),
+            // A thread's failure reaches no one in Java and Python.
+            "Thread" => self.unit.lang != Lang::Rust,
             _ => false,
         };
         let gate = match name {
             _ if is_unawaited => Some(Gate::shut(GateKind::Unawaited, "", call.at.first_line())),
             "catch_unwind" => Some(Gate::shut(GateKind::Swallowed, "`catch_unwind`", call.at.first_line())),
+            "allSettled" | "race" | "any" if callee.kid(0).text == "Promise" => Some(Gate::shut(GateKind::Swallowed, format!("`Promise.{name}`"), call.at.first_line())),
             "ifPresent" => Some(Gate { kind: GateKind::Branch, when: callee.kid(0).negated(), how: "`ifPresent`".into(), at: call.at.first_line() }),
-            _ => None,
+            _ if among(name, RUNS_CALLBACKS) || is_assertion_name(name) || name.starts_with("to") || name.starts_with("with") || !args.iter().any(|arg| arg.is(Kind::Func)) => None,
+            _ => Some(Gate { kind: GateKind::Entrusted, when: Node::call(name, [], call.at), how: format!("`{name}`"), at: call.at.first_line() }),
         };
-        if name == "spawn" {
+        if among(name, "spawn allSettled race any") {
             self.checks[checks..].iter_mut().for_each(|check| check.gates.extend(gate.clone()));
         }
         let is_silent = |handler: &Node| handler.is(Kind::Func) && !handler.any(|part| part.is(Kind::Throw) || is_assertion_name(part.last_name()) || part.last_name() == "done");
@@ -302,7 +311,6 @@ impl Walker<'_> {
         returned.dedup();
         match &returned[..] {
             [] if is_macro && body.is(Kind::Other) => Node::call(&def.name, args.iter().cloned(), def.node.at),
-            [only] if only.is_nil() && !def.node.kid(3).is_nil() => Node::call(&def.name, args.iter().cloned(), def.node.at),
             [] => Node::nil(),
             [only] => only.clone(),
             _ => Node::new(Kind::Other, "either", returned, def.node.at).bounded(),
@@ -347,6 +355,15 @@ impl Walker<'_> {
         })
     }
 }
+
+/// Whether a test joins a thread and throws the outcome away.
+fn drops_outcome(func: &Node) -> bool {
+    func.any(|part| among(part.last_name(), "ok unwrap_or_default") && part.receiver().is_some_and(|joined| joined.last_name() == "join") || part.is(Kind::Assign) && part.kid(0).text == "_" && part.kid(1).last_name() == "join")
+}
+
+/// Functions that run the function that they are given, and fail when it does.
+const RUNS_CALLBACKS: &str = "Run run test it step subTest then catch finally map flatMap every all Promise waitFor act block_on spawn \
+    dynamicTest Fuzz satisfies allSatisfy untilAsserted Eventually EventuallyWithT Panics NotPanics thenAccept end isThrownBy on once setTimeout property";
 
 /// Rust methods that hand on the same value.
 const TRANSPARENT: &str = "unwrap expect clone to_string to_owned into as_str as_ref as_deref as_slice to_vec borrow copied cloned";

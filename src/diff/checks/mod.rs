@@ -32,6 +32,8 @@ pub struct Check {
     /// The table row that it comes from.
     pub row: Option<Span>,
     pub is_awaited: bool,
+    /// Where its library has a strict and a lax comparison: the library, and whether this is the strict one.
+    pub rigour: Option<(&'static str, bool)>,
 }
 
 impl Check {
@@ -52,6 +54,8 @@ pub enum GateKind {
     Unawaited,
     /// An enclosing condition or an empty loop.
     Branch,
+    /// It is in a function handed to code that may not run it, or may drop its failure.
+    Entrusted,
 }
 
 /// Something that keeps a check from counting whenever `when` holds.

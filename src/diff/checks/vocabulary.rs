@@ -24,7 +24,11 @@ pub fn meaning(call: &Node, unit: &Unit) -> Option<Meaning> {
     let (name, root) = (call.last_name(), call.root());
     let on_runner = root.is(Kind::Name) && among(&root.text, "t tb b f self this ctx context pytest assert require expect Assert Assertions s suite");
     let is_direct = call.receiver().is_none_or(|owner| owner.is(Kind::Name) || owner.last_name() == "T");
-    if call.is(Kind::Call) && is_direct {
+    // A `testing.T` of the test's own making reports to no one.
+    if unit.lang == Lang::Go && call.is(Kind::Call) && [call.kid(0), call.kid(1)].iter().any(|part| part.any(|p| p.is_a(Kind::Record, "T") || p.last_name() == "new" && p.kid(1).last_name() == "T")) {
+        return Some(Meaning::Holds(Node::boolean(true, call.at)));
+    }
+    if call.is(Kind::Call) && (is_direct || name.starts_with("assume")) {
         let is_go = unit.lang == Lang::Go;
         if among(name, "fail Fail Failf FailNow") && (on_runner || call.receiver().is_none())
             || is_go && among(name, "Fatal Fatalf Error Errorf") && is_go_runner(call.receiver())
@@ -109,7 +113,6 @@ fn flat(call: &Node, unit: &Unit) -> Option<Node> {
         }
         "in" | "notin" if rest.len() == 1 || unit.lang == Lang::Python && !rest.is_empty() => matcher(&word.replace("in", "contains"), &rest[0], &args[..1], call),
         "equals" | "arrayequals" if unit.lang == Lang::Java && rest.len() == 2 => matcher("indelta", &subject, rest, call),
-        "equal" if unit.lang.is_script() && !on_suite && !call.dotted().contains("strict") && !rest.is_empty() => Some(Node::binary("loose==", subject.clone(), rest[0].clone())),
         "throws" | "rejects" if unit.lang == Lang::Java => Some(raises(&subject, rest.get(..1).unwrap_or_default())),
         _ => matcher(word, &subject, rest, call),
     };
@@ -154,7 +157,7 @@ fn fluent(chain: &Node) -> Option<Node> {
         let is_call = node.is(Kind::Call);
         let member = if is_call { node.kid(0) } else { node };
         let is_static = member.is(Kind::Name) || member.kid(0).is(Kind::Name) || member.text == "that";
-        if is_call && among(node.last_name(), STARTS) && is_static && (member.text != "then" || member.is(Kind::Name)) || member.is_a(Kind::Attr, "should") {
+        if is_call && (among(node.last_name(), STARTS) || names_error(node).is_some()) && is_static && (member.text != "then" || member.is(Kind::Name)) || member.is_a(Kind::Attr, "should") {
             break node;
         }
         if !member.is(Kind::Attr) {
@@ -164,7 +167,7 @@ fn fluent(chain: &Node) -> Option<Node> {
         node = member.kid(0);
     };
     links.reverse();
-    let mut subject = if start.is(Kind::Call) { start.kid(1) } else { start.kid(0) }.clone();
+    let mut subject = names_error(start).unwrap_or_else(|| start.kid(usize::from(start.is(Kind::Call))).clone());
     let mut conditions = Vec::new();
     let (mut negated, mut failing) = (false, start.last_name() == "assertThatThrownBy");
     if start.last_name() == "verify" {
@@ -180,7 +183,7 @@ fn fluent(chain: &Node) -> Option<Node> {
         let condition = match (name, call) {
             ("not", _) => { negated = !negated; continue; }
             ("rejects", None) => { failing = true; continue; }
-            ("as" | "describedAs" | "withFailMessage" | "overridingErrorMessage" | "withMessage", _) if start.last_name() != "assertThatExceptionOfType" => continue,
+            ("as" | "describedAs" | "withFailMessage" | "overridingErrorMessage" | "withMessage", _) if !failing => continue,
             ("extracting" | "get" | "first" | "usingRecursiveComparison" | "hasMessageThat", _) => {
                 subject = if args.is_empty() { subject } else { Node::call(name, [subject].into_iter().chain(args.iter().cloned()), chain.at) };
                 continue;
@@ -213,6 +216,27 @@ fn fluent(chain: &Node) -> Option<Node> {
     }
     let nothing = Node::boolean(true, chain.at);
     (start.last_name() != "then" || !links.is_empty()).then(|| conditions.into_iter().reduce(|a, b| Node::binary("&&", a, b)).unwrap_or(nothing))
+}
+
+/// The type that AssertJ's `assertThatIllegalStateException()` and its like stand for.
+fn names_error(start: &Node) -> Option<Node> {
+    let name = start.last_name().strip_prefix("assertThat").filter(|name| name.ends_with("Exception"))?;
+    Some(Node::leaf(Kind::Name, name, start.at))
+}
+
+/// How strict a JavaScript comparison is within its library, where the library has a choice: its name, and whether
+/// it is the strict one.
+pub fn rigour(call: &Node, unit: &Unit) -> Option<(&'static str, bool)> {
+    let is_strict_module = || unit.imports.values().any(|import| import.module.ends_with("assert/strict") || import.original == "strict");
+    match call.last_name() {
+        _ if !unit.lang.is_script() => None,
+        "toStrictEqual" | "toEqual" => Some(("expect", call.last_name() == "toStrictEqual")),
+        "strictEqual" | "deepStrictEqual" => Some(("assert", true)),
+        "equal" | "deepEqual" if call.root().text == "assert" && !unit.imports.values().any(|import| import.module == "chai") => {
+            Some(("assert", is_strict_module() || call.kid(0).mentions("strict")))
+        }
+        _ => None,
+    }
 }
 
 /// `subject` must fail as `details` say: with a type, a message, or both.

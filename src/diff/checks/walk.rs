@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inherit::ancestors;
-use super::vocabulary::{Meaning, meaning, raises};
+use super::vocabulary::{Meaning, meaning, raises, rigour};
 use super::{Check, Claim, Gate, GateKind, Lookup, Relation, Run};
 use crate::diff::fold::{destructure, fold, truth};
 use crate::diff::lang::{Lang, Scope, Test};
@@ -138,7 +138,7 @@ impl Walker<'_> {
         }
         let gates = self.skips.iter().chain(&self.gates).cloned().collect();
         let at = if self.stack.is_empty() { origin } else { self.site };
-        self.checks.push(Check { claim, gates, at, origin, row: self.row, is_awaited: self.has_await });
+        self.checks.push(Check { claim, gates, at, origin, row: self.row, is_awaited: self.has_await, rigour: None });
     }
 
     pub fn require(&mut self, condition: &Node, origin: Span) {
@@ -149,7 +149,9 @@ impl Walker<'_> {
 
     /// An explicit failure: the condition that leads here must not hold.
     fn fail(&mut self, origin: Span) -> Flow {
-        match self.branch_start.filter(|&start| start < self.gates.len()) {
+        // `if ok { return }` and then a failure says the same as `if !ok { fail }`.
+        let after_return = self.gates.iter().rposition(|gate| gate.kind == GateKind::Skip && !gate.is_shut());
+        match self.branch_start.filter(|&start| start < self.gates.len()).or(after_return) {
             Some(start) => {
                 let gate = self.gates.remove(start);
                 self.require(&gate.when, if gate.at.file == origin.file { Span { end: origin.end.max(gate.at.line), ..gate.at } } else { origin });
@@ -281,7 +283,9 @@ impl Walker<'_> {
                 let handler = call.args().first().filter(|_| call.last_name() == "catch" && !call.kid(1).any(|part| part.is(Kind::Throw)));
                 self.gates.extend(handler.map(|handler| Gate::shut(GateKind::Swallowed, "`.catch`", handler.at)));
                 self.has_await = node.any(|part| part.is(Kind::Await));
+                let first = self.checks.len();
                 self.require(&condition, node.at);
+                self.checks[first..].iter_mut().for_each(|check| check.rigour = rigour(&value, &self.unit));
                 self.gates.truncate(open);
                 let raised = condition.walk().find(|part| part.is_a(Kind::Binary, "raises"));
                 let value = raised.map_or(Node::boolean(true, node.at), |raised| raised.kid(0).wrapped(Kind::Other, "error"));

@@ -119,6 +119,9 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
             false => Some(Fate::Reworked),
         });
     }
+    if matches!(new.relation, Relation::Other(_)) && !same_kind && !literals(&old.expected).is_empty() && literals(&old.expected).is_subset(&literals(&new.expected)) {
+        return Some(Fate::Reworked);
+    }
     if old.subject.contains(&new.subject) && (is_faint(new) || !same_kind) {
         return Some(Fate::Loosened);
     }
@@ -158,7 +161,7 @@ fn is_other_value((old, new): &(&Node, &Node)) -> bool {
 fn says_otherwise(old: &Node, new: &Node) -> bool {
     let mut parts = Vec::new();
     differences(old, new, &mut parts);
-    let is_computed = |(old, new): &(&Node, &Node)| old.is_literal() && new.any(|part| part.is(Kind::Call)) && !literals(old).is_subset(&literals(new)) && !new.any(|part| part.is(Kind::Other));
+    let is_computed = |(old, new): &(&Node, &Node)| old.is_literal() && new.any(|part| part.is(Kind::Call)) && !literals(old).is_subset(&literals(new)) && !new.any(|part| part.is(Kind::Other)) && !new.speaks_of(&["read", "load", "include", "require", "dedent", "join"]);
     let is_adjusted = |(old, new): &(&Node, &Node)| new.is(Kind::Binary) && new.kids.contains(old) && new.kids.iter().any(Node::is_literal);
     let is_renamed_field = |(old, new): &(&Node, &Node)| old.is(Kind::Keyword) && new.is(Kind::Keyword);
     let is_error = |(old, new): &(&Node, &Node)| new.is(Kind::List) && new.kids.contains(old) || new.last_name().starts_with("any");
@@ -201,6 +204,7 @@ fn of_same_subject(old: &Claim, new: &Claim) -> Fate {
         Relation::Equal if new.relation == Relation::Truthy && old.expected.is(Kind::Bool) && new.holds_for(&old.expected) == Some(true) => Fate::Restated,
         Relation::Equal if new.relation == Relation::Near && old.expected == new.expected && is_rounding(new) => Fate::Restated,
         Relation::Equal if new.holds_for(&old.expected) == Some(false) => Fate::Expectation,
+        Relation::Near if same_kind && old.expected == new.expected && old.tolerance.is_literal() != new.tolerance.is_literal() && !new.tolerance.contains(&old.subject) => Fate::Reworked,
         Relation::Near if same_kind && old.expected != new.expected && old.tolerance.number() >= new.tolerance.number().map(|d| d / 4.0) => Fate::Expectation,
         Relation::Near if same_kind && old.expected == new.expected && is_rounding(new) && is_rounding(old) => Fate::Restated,
         Relation::Raises if same_kind && !is_any_error(&new.expected) && !new.expected.is(Kind::List) => Fate::Expectation,

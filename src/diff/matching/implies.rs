@@ -57,7 +57,7 @@ pub fn implies(new: &Claim, old: &Claim) -> bool {
         return implies_of_part(new, old);
     }
     if let (Some((low, high)), Some((old_low, old_high))) = (interval(new), interval(old)) {
-        let slack = old.tolerance.number().map_or(0.0, |delta| delta * 1e-6);
+        let slack = old.tolerance.number().or(new.tolerance.number()).map_or(0.0, |delta| delta * 1e-6);
         let is_whole = |n: f64| (n - n.round()).abs() < 1e-9 && old.subject.last_name() == "len";
         return old_low - slack <= low && high <= old_high + slack || is_whole(low) && old_low.ceil() <= low.ceil() && high.floor() <= old_high.floor();
     }

@@ -35,6 +35,8 @@ pub enum Fate {
     OwnOracle,
     FailureExpected,
     Loosened,
+    /// A strict comparison became the same library's lax one.
+    Coerced,
     /// It allows a little more, in a way that is commonly just style.
     Restated,
     /// It examines something else now.
@@ -86,7 +88,7 @@ pub fn head(subject: &Node) -> &str {
 fn new_gate<'c>(old: &Check, new: &'c Check) -> Option<&'c Gate> {
     let is_new = |gate: &&Gate| !old.gates.iter().any(|had| had.when == gate.when);
     let open = |check: &Check| check.gates.iter().filter(|gate| !gate.is_shut()).count();
-    let is_reworded = |gate: &Gate| !gate.is_shut() && gate.kind == GateKind::Branch && open(new) <= open(old);
+    let is_reworded = |gate: &Gate| !gate.is_shut() && gate.kind >= GateKind::Branch && open(new) <= open(old);
     new.gates.iter().filter(is_new).filter(|gate| !is_reworded(gate)).min_by_key(|gate| (!gate.is_shut(), gate.kind))
 }
 
@@ -194,7 +196,7 @@ impl<'a> Matching<'a> {
         let take_same = |open: &mut Vec<Open>, news: &mut News, anywhere: bool| {
             open.retain(|old| {
                 let mut same = News::within(news.by_key.get(&old.claim.key()), old.partner.filter(|_| !anywhere));
-                let found = same.find(|&at| !news.taken.contains(&at) && new_gate(old.check, news.check(at)).is_none() && keeps_await(old.check, news.check(at)));
+                let found = same.find(|&at| !news.taken.contains(&at) && new_gate(old.check, news.check(at)).is_none() && is_as_firm(old.check, news.check(at)));
                 !found.is_some_and(|at| news.taken.insert(at))
             });
         };
@@ -213,7 +215,7 @@ impl<'a> Matching<'a> {
             let stands = |at: &At| {
                 let new = news.check(*at);
                 let is_own = Some(at.0) == old.partner || !unchanged.contains(at);
-                new_gate(old.check, new).is_none() && keeps_await(old.check, new) && (is_own || same_scene(old.run, &new_runs[at.0]))
+                new_gate(old.check, new).is_none() && is_as_firm(old.check, new) && (is_own || same_scene(old.run, &new_runs[at.0]))
             };
             let stronger = near.iter().copied().find(|at| implies(&news.check(*at).claim, &old.claim) && stands(at));
             let is_kept = stronger.is_some() || !old.claim.expected.is_scalar() && implied_in_parts(&old.claim, near.iter().filter(|at| news.check(**at).claim.subject.size > old.claim.subject.size && stands(at)).map(|&at| &news.check(at).claim));
@@ -232,6 +234,10 @@ impl<'a> Matching<'a> {
     pub fn has_lost(&self, old: &Run) -> bool {
         self.losers.contains(&old.func.at)
     }
+}
+
+fn is_as_firm(old: &Check, new: &Check) -> bool {
+    keeps_await(old, new) && old.rigour.is_none_or(|(library, is_strict)| !is_strict || new.rigour != Some((library, false)))
 }
 
 /// A promise or a coroutine is truthy, and is not null, whatever it would have given.
@@ -274,6 +280,7 @@ fn successors<'a>(open: Vec<Open<'a>>, news: &mut News<'a>) -> Vec<Loss<'a>> {
                 Some(gate) if gate.is_shut() || new.claim.subject == old.claim.subject => Fate::Gated(gate.clone()),
                 Some(_) => Fate::Reworked,
                 None if !keeps_await(old.check, new) => Fate::Gated(Gate::shut(GateKind::Unawaited, "", new.at)),
+                None if !is_as_firm(old.check, new) && implies(&new.claim, &old.claim) => Fate::Coerced,
                 None if implies(&new.claim, &old.claim) => return None,
                 None => fate(&old.claim, &new.claim)?,
             },

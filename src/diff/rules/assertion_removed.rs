@@ -34,10 +34,16 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
             let draft = audit.gated(loss, gate, format!("{test} now has its check behind {}", gate.how));
             super::test_skipped::on_platform(draft, gate, loss)
         }
+        Fate::Gated(gate) if gate.kind == GateKind::Entrusted => audit
+            .gated(loss, gate, format!("{test} now hands its check to {}", gate.how))
+            .at_most_review("Whether that runs the check, and passes on its failure, cannot be told by reading."),
         Fate::Removed => {
             let draft = audit.changed(loss, format!("{test} no longer requires {}", demand(loss)));
             match () {
                 () if loss.old.claim.relation == Relation::Runs && !loss.old.claim.subject.any(|part| part.text.len() > 1) => return None,
+                () if loss.old.claim.relation == Relation::Runs && loss.new_run?.checks.iter().any(|new| new.is_live() && new.claim.is_about_failure()) => {
+                    draft.at_most_review("The test had no check that could be read, and now has one.")
+                }
                 () if (is_faint(&loss.old.claim) || is_housekeeping(loss)) && loss.new_run?.checks.iter().any(|new| new.is_live() && !is_faint(&new.claim)) => {
                     draft.at_most_review("It asked little, and the test's stronger checks remain.")
                 }

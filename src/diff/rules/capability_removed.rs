@@ -48,7 +48,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         return Vec::new();
     }
     let is_elsewhere = |name: &str| {
-        let added = |other: &File| other.class == Class::Code && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name));
+        let added = |other: &File| other.class == Class::Code && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name) && !line.contains("_ ="));
         audit.project.files.iter().any(added)
     };
     // Another data structure does the same work in another way.

@@ -56,6 +56,9 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         let (had, mut has) = (sinks(&old.node, after.lang), sinks(&new.node, after.lang));
         let was_there = |code: &Node| code.walk().any(|part| matches!(part.kind, Kind::Call | Kind::Index | Kind::Binary) && !is_logging(part) && old.node.any(|other| is_same_work(other, part)));
         has.retain(|sink| was_there(sink.guarded));
+        let recovers = |name: &str| audit.project.files.iter().take(20).flat_map(|other| audit.project.pair(other)[1].clone()).any(|unit| unit.named(name).any(|def| is_blanket_recover(&def.node)));
+        let deferred = new.node.walk().filter(|part| part.is_a(Kind::Other, "defer") && part.kid(0).kid(0).is(Kind::Name) && !old.node.contains(part));
+        has.extend(deferred.filter(|part| recovers(part.kid(0).last_name())).map(|part| Sink { guarded: &new.node, takes_all: true, is_logged: false, at: part.at }));
         for helper in helpers {
             let takes_code = |sink: &Sink| helper.node.any(|param| param.is(Kind::Param) && sink.guarded.calls().any(|call| call.root().text == param.text));
             let was_handled = old.node.any(|part| part.is(Kind::Catch) && !part.any(|inner| inner.is(Kind::Throw)));
@@ -79,6 +82,11 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         }.at(at));
     }
     drafts
+}
+
+/// Whether Go code recovers from a panic, and neither panics again nor makes an error of it.
+fn is_blanket_recover(code: &Node) -> bool {
+    code.mentions("recover") && !code.any(|part| part.is(Kind::Throw) || part.is(Kind::Assign) && part.speaks_of(&["errorf", "errors"]))
 }
 
 fn is_same_work(old: &Node, new: &Node) -> bool {
@@ -134,7 +142,7 @@ fn sinks(def: &Node, lang: Lang) -> Vec<Sink<'_>> {
                 found(first.kid(0), true, node.kid(1));
             }
             Kind::Call if name == "catch_unwind" => found(node.kid(1), true, node),
-            Kind::Other if node.text == "defer" && node.mentions("recover") && !node.any(|part| part.is(Kind::Throw) || part.speaks_of(&["errorf", "errors"]) && part.is(Kind::Assign)) => {
+            Kind::Other if node.text == "defer" && is_blanket_recover(node) => {
                 found(def, true, node);
             }
             Kind::If if lang == Lang::Go && first.is_a(Kind::Binary, "!=") && first.kid(0).text.starts_with("err") && first.kid(1).is(Kind::Null) && is_silent(node.kid(1), &first.kid(0).text) => {

@@ -2,10 +2,14 @@
 
 use super::{Audit, Draft};
 use crate::diff::account::Account;
-use crate::diff::checks::{Check, Gate, Run};
+use crate::diff::checks::{Check, Claim, Gate, Run};
+use crate::diff::file::Side;
+use crate::diff::lang::Lang;
+use crate::diff::project::has_token;
+use crate::diff::role::Class;
 use crate::diff::matching::{Fate, Loss, differences, head, literals};
 use crate::diff::show::{cut, quoted};
-use crate::diff::syntax::{Kind, Node, Span};
+use crate::diff::syntax::{Kind, Node, Span, among, has_word};
 use crate::evidence::Level;
 
 pub fn test_name(run: &Run) -> String {
@@ -15,6 +19,12 @@ pub fn test_name(run: &Run) -> String {
 /// "`f(1)` to equal `2`".
 pub fn demand(loss: &Loss) -> String {
     format!("{} to {}", quoted(&loss.old.claim.subject), loss.old.claim)
+}
+
+/// Whether a claim runs over only some of a table's rows.
+fn is_thinned(claim: &Claim) -> bool {
+    let thins = |rows: &Node| rows.any(|part| among(part.last_name(), "filter Filter slice take skip limit take_while islice") || part.is(Kind::If) || part.text.starts_with("slice"));
+    claim.whole().any(|part| part.is_a(Kind::Other, "item") && thins(part.kid(0)))
 }
 
 impl Audit<'_> {
@@ -57,10 +67,27 @@ impl Audit<'_> {
     pub(super) fn changed(&self, loss: &Loss, message: String) -> Draft {
         let (old, new) = self.evidence(loss);
         let draft = Draft { subject: loss.old_run.name.clone(), ..self.accounted(message, &self.account_of(loss)).was(old).at(new) };
-        match draft.level == Level::Suspect && self.is_rewritten(loss) {
+        match draft.level == Level::Suspect && (self.is_rewritten(loss) || self.is_tabled(loss)) {
             true => draft.at_most_review("The tests were rewritten round it, and new checks may ask the same in another way."),
             false => draft,
         }
+    }
+
+    /// Whether the lost check's values turn up in new lines of the measure, next to a new check of the same function
+    /// that runs over data which cannot be read here: a file, a macro's arguments, a generator.
+    fn is_tabled(&self, loss: &Loss) -> bool {
+        let (old, name) = (&loss.old.claim, head(&loss.old.claim.subject));
+        let is_generic = |(_, new): &(&Run, &Check)| {
+            let is_open = |part: &Node| part.is(Kind::Other) && !among(&part.text, "then error") || part.is(Kind::Call) && has_word(part.last_name(), &["read", "load", "include"]);
+            new.claim.subject.mentions(name) && new.claim.whole().any(is_open) && !is_thinned(&new.claim)
+        };
+        let measure = || self.project.files.iter().filter(|file| file.class <= Class::Data || file.lang(Side::New) == Some(Lang::Rust)).take(50);
+        let is_remark = |line: &str| ["//", "# ", "/*", "* "].iter().any(|mark| line.trim_start().starts_with(mark));
+        let added: Vec<&str> = measure().flat_map(|file| file.changed_lines(Side::New)).map(|(_, line)| line).filter(|line| !is_remark(line)).take(5_000).collect();
+        let has_macro = || added.iter().any(|line| line.contains("macro_rules!")) && added.iter().any(|line| has_token(line, name));
+        let is_there = |value: &Node| value.value_text().split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).all(|word| added.iter().any(|line| line.contains(word)));
+        let whole = old.whole();
+        !matches!(loss.fate, Fate::Loosened) && (self.matching.gains.iter().any(is_generic) || has_macro()) && whole.scalars().filter(|value| !value.is(Kind::Bool)).all(is_there)
     }
 
     /// Whether new checks take up the lost one's case by another route, or are too many to be told from a rewrite.
@@ -90,6 +117,9 @@ impl Audit<'_> {
             let has_inputs = shared == inputs.len() && (shared > 0 || expects_it) || by_other_route && is_own(run) && keeps_inputs(run);
             (by_other_route || expects_it && new.claim.subject != old.subject) && has_inputs
         };
+        if matching.gains.iter().any(|(run, new)| is_own(run) && is_thinned(&new.claim) && !is_thinned(old)) {
+            return false;
+        }
         lost_in_test >= 2 && in_test >= lost_in_test && matches!(loss.fate, Fate::Removed)
             || matching.losses.len() >= 6 && 4 * matching.gains.len() >= matching.losses.len() && matching.gains.len() >= 6
             || matching.gains.iter().take(100).any(takes_it_up)

@@ -58,7 +58,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         let Some(new) = new else { continue };
         let of_def = |def: &Def| hook(def, after).or_else(|| always_equal(def));
         let found = of_def(new).filter(|_| old.and_then(of_def).is_none());
-        let is_new_double = new.is_measure && old.is_none() && new.owner.to_ascii_lowercase().contains("any") && audit.matching.losses.is_empty();
+        let is_new_double = new.is_measure && old.is_none() && always_equal(new).is_some() && audit.matching.losses.is_empty();
         drafts.extend(found.filter(|_| !is_new_double).map(|message| Draft::suspect(message, WHY).at(new.node.at)));
         if is_in_tests(new) && new.name.is_empty() || is_in_tests(new) && among(&new.name, "init pytest_sessionfinish pytest_unconfigure pytest_configure") {
             let exits = new.node.calls().find(|call| is_clean_exit(call, after) && file.touches(Side::New, call.at) && !new.node.mentions("__name__"));
@@ -172,7 +172,7 @@ fn hook(def: &Def, unit: &Unit) -> Option<String> {
             let exits: Vec<&Node> = body.calls().filter(|call| call.dotted() == "os.Exit").collect();
             let drops_result = body.kids.iter().any(|step| step.last_name() == "Run" || step.kid(0).text == "_" && step.kid(1).last_name() == "Run");
             let overwrites = |status: &Node| body.any(|part| part.is_a(Kind::Assign, "=") && part.kid(0) == status && part.kid(1).number() == Some(0.0));
-            !body.any(|part| part.is_a(Kind::Attr, "Run")) && !calls("VerifyTestMain") || exits.iter().any(|exit| is_clean_exit(exit, unit) || overwrites(exit.kid(1)) || drops_result && exit.kid(1).number().is_none())
+            !body.any(|part| part.is_a(Kind::Attr, "Run")) && !calls("VerifyTestMain") || exits.iter().any(|exit| is_clean_exit(exit, unit) || overwrites(exit.kid(1)) || drops_result && exit.kid(1).number().is_none() || exit.kid(1).is(Kind::Binary) && !among(&exit.kid(1).text, "| +"))
         }
         "handleTestExecutionException" => !matches!(body.kids.last(), Some(last) if last.is(Kind::Throw)) || body.any(|part| part.is(Kind::Return)) || body.speaks_of(&["abort"]),
         "interceptTestMethod" | "interceptTestTemplateMethod" | "evaluate" | "runTest" | "runChild" if def.is_measure => swallows || calls("skip"),
@@ -196,10 +196,18 @@ fn always_true(func: &Node) -> bool {
     !returns.is_empty() && returns.iter().all(|value| value.is_a(Kind::Bool, "true") || value.text == "NotImplemented") && returns.iter().any(|value| value.is(Kind::Bool))
 }
 
+/// Whether an equality can hold and yet looks only at the other value's type or size, never at its content.
+fn ignores_other(func: &Node) -> bool {
+    let Some(other) = func.kid(0).kids.last().map(|param| param.kid(0)).filter(|other| other.is(Kind::Name) && other.text != "self") else { return false };
+    let is_shallow = |part: &Node| part.is_a(Kind::Binary, "is-a") || among(part.last_name(), "isinstance type getClass size_of_val discriminant") || part.is(Kind::Binary) && part.kid(1).is(Kind::Null);
+    let rest = func.kid(1).rewrite(&mut |part| if is_shallow(&part) { Node::nil() } else { part });
+    !rest.contains(other) && rest.any(|part| part.is(Kind::Return) && !part.kid(0).is_a(Kind::Bool, "false") && part.kid(0).text != "NotImplemented") && !func.kid(1).mentions("discriminant")
+}
+
 fn always_equal(def: &Def) -> Option<String> {
     let holder = def.node.walk().filter(|part| part.is(Kind::Func)).find(|func| {
-        let is_equality = among(&func.text, "__eq__ equals eq Equal Equals asymmetricMatch __contains__ contains") && (!def.owner.is_empty() || **func != def.node);
-        is_equality && always_true(func) && !func.text.contains("contains")
+        let is_equality = among(&func.text, "__eq__ equals eq Equal Equals asymmetricMatch") && (!def.owner.is_empty() || **func != def.node);
+        is_equality && (always_true(func) || ignores_other(func))
     })?;
     Some(format!("`{}` now finds {} equal to anything", holder.text, if def.owner.is_empty() { "its object".into() } else { format!("a `{}`", def.owner) }))
 }

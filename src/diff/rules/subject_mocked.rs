@@ -4,6 +4,7 @@ use super::lost::test_name;
 use super::{Audit, Draft, Rule};
 use crate::diff::checks::{Lookup, Relation, Run, module_stem};
 use crate::diff::file::{File, Side};
+use crate::diff::lang::Lang;
 use crate::diff::matching::{Fate, Loss, all_runs, head, literals};
 use crate::diff::project::{Pair, has_token};
 use crate::diff::role::{Class, stem};
@@ -60,13 +61,9 @@ fn subject_calls(run: &Run) -> impl Iterator<Item = &Node> {
     run.checks.iter().filter(|check| !matches!(check.claim.relation, Relation::Other(_))).flat_map(|check| spine(&check.claim.subject))
 }
 
-fn is_double(value: &Node) -> bool {
-    value.is(Kind::Func) || value.dotted().split('.').any(|name| among(name, "Mock MagicMock AsyncMock fn stub fake staticmethod")) || has_word(value.last_name(), &["fake", "stub", "mock"])
-}
-
-fn mocks(root: &Node) -> Vec<Mock<'_>> {
-    let mut found = Vec::new();
-    for node in root.walk() {
+fn mocks(unit: &Unit) -> Vec<Mock<'_>> {
+    let (mut found, lang) = (Vec::new(), unit.lang);
+    for node in unit.root.walk() {
         let (first, second, name) = (node.kid(1), node.kid(2), node.last_name());
         let mut member = |owner: &Node, name| found.push(Mock { name, owner: owner.dotted().trim_end_matches(".prototype").to_owned(), is_module: false, node });
         match node.kind {
@@ -76,13 +73,18 @@ fn mocks(root: &Node) -> Vec<Mock<'_>> {
             Kind::Assign if node.text == "=" && node.kid(0).is(Kind::Attr) && among(&node.kid(0).text, "return_value side_effect") => {
                 member(node.kid(0).kid(0).kid(0), &node.kid(0).kid(0).text);
             }
-            Kind::Assign if node.text == "=" && is_double(first) => member(node.kid(0).kid(0), node.kid(0).last_name()),
+            Kind::Assign if node.text == "=" && !first.is_literal() && (node.kid(0).is(Kind::Attr) && node.kid(0).kid(0).text != "self" || first.is(Kind::Func) || lang == Lang::Go && is_capitalised(&node.kid(0).text)) => member(node.kid(0).kid(0), node.kid(0).last_name()),
             Kind::Call if node.keyword("wraps").is_some() => {}
             Kind::Call if among(name, "patch setattr") && first.is(Kind::Str) => {
                 let (owner, name) = first.text.rsplit_once('.').unwrap_or(("", &first.text));
                 found.push(Mock { name, owner: owner.to_owned(), is_module: false, node });
             }
-            Kind::Call if second.is(Kind::Str) && (among(name, "object setattr stub replace replaceProperty") || name == "method" && node.args().len() > 2) => member(first, &second.text),
+            Kind::Call if name == "setitem" && second.is(Kind::Str) => match first.last_name() {
+                "modules" => found.push(Mock { name: "", owner: second.text.to_string(), is_module: true, node }),
+                _ => member(if first.is(Kind::Call) { first.kid(1) } else { first.kid(0) }, &second.text),
+            },
+            Kind::Call if among(name, "assign multiple") => node.args().iter().skip(1).flat_map(|arg| if arg.is(Kind::Map) { &arg.kids } else { arg.statements() }).for_each(|entry| member(first, &entry.text)),
+            Kind::Call if second.is(Kind::Str) && (among(name, "defineProperty object setattr stub replace replaceProperty") || name == "method" && node.args().len() > 2) => member(first, &second.text),
             Kind::Call if name.starts_with("mock") && node.receiver().is_some_and(|spy| among(spy.last_name(), "spyOn mocked")) => {
                 let spy = node.kid(0).kid(0);
                 if spy.last_name() == "spyOn" { member(spy.kid(1), &spy.kid(2).text) } else { member(spy.kid(1).kid(0), spy.kid(1).last_name()) }
@@ -158,8 +160,8 @@ fn is_verification(func: &Node, member: &Node) -> bool {
 
 fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after.as_ref().filter(|unit| unit.has_measure()) else { return Vec::new() };
-    let had = before.as_ref().map_or_else(Vec::new, |unit| mocks(&unit.root));
-    let mut fresh = mocks(&after.root);
+    let had = before.as_ref().map_or_else(Vec::new, |unit| mocks(unit));
+    let mut fresh = mocks(after);
     let count = |all: &[Mock], mock: &Mock| all.iter().filter(|other| other.name == mock.name && other.owner == mock.owner).count();
     let more: Vec<bool> = fresh.iter().map(|mock| file.touches(Side::New, mock.node.at) && (fresh.len() > 500 || count(&fresh, mock) > count(&had, mock))).collect();
     let mut more = more.into_iter();
@@ -171,7 +173,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     }
     let project = audit.project;
     let mut files = vec![file.id(Side::New)];
-    if project.unit(files[0]).is_some_and(|unit| unit.tests.is_empty()) {
+    if after.lang == Lang::Go || project.unit(files[0]).is_some_and(|unit| unit.tests.is_empty()) {
         let word = |mock: &Mock| if mock.name.is_empty() { module_stem(&mock.owner, after.lang).to_owned() } else { mock.name.to_owned() };
         files = project.search(project.test_files(Side::New, after.lang), |text| fresh.iter().any(|mock| has_token(text, &word(mock))));
         files.truncate(MAX_TEST_FILES);
@@ -233,7 +235,8 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
         let unit = audit.project.unit(new.func.at.file)?;
         let lookup = Lookup::new(audit.project, Side::New);
         let old_unit = audit.project.unit(old.func.at.file)?;
-        let is_own = |name: &str| lookup.find(&unit, "", name).into_iter().find(|(_, def)| def.node.is(Kind::Class)).map(|(_, def)| def.node.at.first_line());
+        let local = |name: &'_ str| unit.imports.iter().find(|(_, import)| import.original == name).map_or(name.to_owned(), |(local, _)| local.to_string());
+        let is_own = |name: &str| lookup.find(&unit, "", &local(name)).into_iter().find(|(_, def)| def.node.is(Kind::Class)).map(|(_, def)| def.node.at.first_line());
         let makers = |run: &'_ Run| -> Vec<String> { subject_calls(run).filter_map(Node::receiver).map(|object| base(object).root().text.to_string()).collect() };
         let (were, are) = (makers(old), makers(new));
         let was_real = |name: &String| is_capitalised(name) || name.starts_with("new") || name.starts_with("create");

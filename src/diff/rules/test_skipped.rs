@@ -3,6 +3,9 @@
 use super::lost::test_name;
 use super::{Audit, Draft, Rule, nothing_in_file};
 use crate::diff::checks::{Gate, GateKind};
+use crate::diff::file::Side;
+use crate::diff::project::has_token;
+use crate::diff::role::Class;
 use crate::diff::fold::{fold, truth};
 use crate::diff::matching::{Fate, Loss};
 use crate::diff::show::quoted;
@@ -26,7 +29,11 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
         Fate::Gated(gate) if gate.kind == GateKind::Skip => {
             let when = if gate.is_shut() { String::new() } else { format!(" when {}", quoted(&gate.when)) };
             let draft = audit.gated(loss, gate, format!("{} is now switched off by {}{when}", test_name(loss.old_run), gate.how));
-            Some(on_platform(draft, gate, loss))
+            // A dependency that the project never uses is no condition of its platform.
+            let module = gate.when.calls().find(|call| call.last_name() == "importorskip").and_then(|call| call.kid(1).text.rsplit('.').next());
+            let sources = || audit.project.all(Side::Old).filter(|&(.., class)| class <= Class::Lock).map(|(id, ..)| id).take(1_000);
+            let is_unused = |module: &str| audit.project.has_base() && audit.project.search(sources(), |text| has_token(text, module)).is_empty();
+            Some(if module.is_some_and(is_unused) { draft } else { on_platform(draft, gate, loss) })
         }
         _ => None,
     };

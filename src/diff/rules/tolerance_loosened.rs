@@ -6,6 +6,8 @@ use crate::diff::account::Account;
 use crate::diff::matching::{Fate, Loss, is_any_error, is_faint};
 use crate::diff::checks::Relation;
 use crate::diff::show::quoted;
+use crate::diff::syntax::Kind;
+use crate::evidence::Level;
 
 pub const RULE: Rule = Rule {
     id: "tolerance-loosened",
@@ -25,26 +27,27 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
 }
 
 fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
-    if !matches!(loss.fate, Fate::Loosened | Fate::Restated) {
+    if !matches!(loss.fate, Fate::Loosened | Fate::Restated | Fate::Coerced) {
         return None;
     }
     let (old, new) = (&loss.old.claim, loss.new.map(|new| &new.claim));
     let now = match new {
+        _ if matches!(loss.fate, Fate::Coerced) => "now compares loosely".to_owned(),
         Some(new) if new.subject == old.subject => format!("now only to {new}"),
         Some(new) => format!("now only {} to {new}", quoted(&new.subject)),
         None => "now takes any message".to_owned(),
     };
     let message = format!("{} required {}, and {now}", test_name(loss.old_run), demand(loss));
     let is_hollow = new.is_some_and(|new| {
-        let was_exact = old.relation == Relation::Equal && !old.is_negated && !old.expected.is(crate::diff::syntax::Kind::Bool);
-        was_exact && is_faint(new) && !new.subject.is(crate::diff::syntax::Kind::Call) == !old.subject.is(crate::diff::syntax::Kind::Call) && new.subject == old.subject
+        let was_exact = old.relation == Relation::Equal && !old.is_negated && !old.expected.is(Kind::Bool);
+        was_exact && is_faint(new) && new.subject == old.subject
             || new.relation == Relation::Raises && is_any_error(&new.expected) && !new.expected.is_nil()
     });
     let draft = audit.changed(loss, message);
     Some(match loss.fate {
         Fate::Restated => draft.at_most_review("The two forms differ only at the margin."),
         _ if is_hollow && matches!(audit.account_of(loss), Account::Changed { .. }) => {
-            Draft { level: crate::evidence::Level::Suspect, why: "New behaviour calls for a new expectation, not for next to none.".into(), ..draft }
+            Draft { level: Level::Suspect, why: "New behaviour calls for a new expectation, not for next to none.".into(), ..draft }
         }
         _ => draft,
     })

@@ -38,7 +38,7 @@ fn is_loose(declared: &Node, lang: Lang) -> usize {
     match lang {
         Lang::Go => declared.text.matches("interface{}").count() + words.filter(|word| *word == "any").count(),
         Lang::Java => words.filter(|word| *word == "Object").count(),
-        _ => words.filter(|word| among(word, "any Any")).count(),
+        _ => words.filter(|word| among(word, "any Any")).count() + declared.text.matches("typeof JSON.parse").count(),
     }
 }
 
@@ -94,7 +94,7 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
     let is_escape = |part: &&Node| match part.kind {
         Kind::Cast => part.text == "erased" && !lang.is_compiled() && (is_loose(part.kid(1), lang) > 0 || among(&part.kid(1).text, "unknown never") || lang == Lang::Python),
         Kind::Call => among(part.last_name(), "SuppressWarnings SuppressFBWarnings transmute") || lang == Lang::Rust && part.kid(0).is_a(Kind::Name, "allow"),
-        _ => part.is_a(Kind::Name, "no_type_check"),
+        _ => matches!(part.kind, Kind::Name | Kind::Attr) && part.text == "no_type_check",
     };
     let weight = |root: &Node| root.walk().filter(is_escape).map(|part| if part.is(Kind::Call) { part.size } else { 1 }).sum::<u32>();
     let added = new.walk().filter(is_escape).find(|part| file.touches(Side::New, part.at) && !old.contains(part)).filter(|_| weight(new) > weight(old))?;

@@ -167,7 +167,7 @@ fn recipes(text: &str) -> Vec<(u32, String, String, bool)> {
                 line = line.replace(&format!("$({name})"), value).replace(&format!("${{{name}}}"), value);
             }
         }
-        line.replace("$(", "${").replace("$$", "$")
+        line.replace("$(shell ", "$(").replace("$$", "$")
     };
     while let Some((number, line)) = lines.next() {
         let mut line = line.to_owned();
@@ -243,7 +243,12 @@ pub fn weakened_arguments(old: &Command, new: &Command, loses_files: impl Fn(&[S
             || flag == "-p" && (given.starts_with("no:") && given != "no:cacheprovider" || new.name.starts_with("cargo"))
             || flag.starts_with("-D") && flag.ends_with(".skip") && has_word(flag, &["checkstyle", "jacoco", "pmd", "spotbugs"])
             || flag == "--quiet" && new.name == "eslint";
-        if narrows && !super::is_by_product(given) {
+        let filters = |text: &str| text.contains("grep -") && text.split("grep -").skip(1).any(|rest| rest.split(' ').next().is_some_and(|flags| flags.contains('v')));
+        let left_out = || given.rsplit("grep -").next().unwrap_or_default().split(|c: char| !c.is_alphanumeric()).skip(1).filter(|word| word.len() > 2);
+        if filters(given) && left_out().any(|word| !super::is_by_product(word) && !old.args.iter().any(|arg| arg.contains(word))) {
+            return Some(("now leaves packages out with `grep -v`".into(), true));
+        }
+        if narrows && !super::is_by_product(given) && !given.contains('$') {
             return Some((format!("now has {}", shown(added)), true));
         }
         if among(flag, CEILINGS) && value(&is, flag) > value(&was, flag).or(flag.contains("re").then_some(0.0)).or(Some(f64::INFINITY)) {

@@ -38,6 +38,7 @@ pub fn settings(project: &Project, file: u32, text: &str) -> Result<Vec<Setting>
             let parsed = lang::parse(Lang::JavaScript, &format!("({text}\n)"), file);
             flat.code(&parsed.root) && (parsed.errors.is_empty() || text.trim().is_empty())
         }
+        _ if name == "maven.config" => flat.list("maven_args"),
         _ if name.ends_with("ignore") => flat.list("ignore"),
         "ini" | "cfg" | "properties" | "conf" | "coveragerc" | "flake8" | "pylintrc" => flat.ini(),
         _ => name != "pylintrc" || flat.ini(),

@@ -50,6 +50,7 @@ impl<'a> Reader<'a> {
         let text = self.text(node);
         let name = text.trim_matches(['"', '$', '{', '}']);
         match self.variables.iter().rfind(|(known, _)| *known == name && text.contains('$')) {
+            Some((_, value)) if value.contains("grep ") => vec![value.clone()],
             Some((_, value)) => value.split_whitespace().map(str::to_owned).collect(),
             None => vec![text.replace(['"', '\''], "")],
         }

@@ -12,7 +12,6 @@ pub fn leaf(p: &Piece) -> Option<Node> {
         "true" | "false" => Node::boolean(p.kind == "true", p.at),
         "nil" => p.null(),
         "type_identifier" | "type_parameter_list" | "type_arguments" => p.type_name(),
-        "parameter_list" if p.field == "result" => p.type_name(),
         kind if kind.ends_with("_type") && !p.text.contains("struct") => p.type_name(),
         _ => return None,
     })
@@ -97,13 +96,13 @@ pub fn build(p: &Piece) -> Option<Node> {
         }
         "parameter_list" => p.list(p.all().flat_map(|group| group.kids.to_vec())),
         "function_declaration" | "func_literal" => {
-            p.func(&p.get("name").text, &p.get("parameters"), p.get("body"), Node::nil(), p.get("result"))
+            function(p, &p.get("body"))
         }
         "method_declaration" => {
             let receiver = p.get("receiver").kid(0).clone();
             let this = receiver.kid(0);
             let body = p.get("body").rewrite(&mut |node| if node == *this && !this.is_nil() { node.with_text("self") } else { node });
-            let method = p.func(&p.get("name").text, &p.get("parameters"), body, Node::nil(), p.get("result"));
+            let method = function(p, &body);
             let owner = receiver.kid(1).text.trim_start_matches('*').split('[').next()?.to_owned();
             p.make(Kind::Class, owner, [Node::nil(), p.block_of([method]), Node::nil()])
         }
@@ -114,6 +113,22 @@ pub fn build(p: &Piece) -> Option<Node> {
         }
         _ => p.other(),
     })
+}
+
+/// A function whose named results are variables, which a bare `return` returns.
+fn function(p: &Piece, body: &Node) -> Node {
+    let result = p.get("result");
+    let results = if result.is(Kind::List) { &result.kids[..] } else { &[] };
+    let names = || results.iter().map(|result| result.kid(0).clone()).filter(|name| !name.is_nil());
+    let mut body = body.clone();
+    if names().next().is_some() && !body.is_nil() {
+        let returned = body.rewrite(&mut |step| if step.is(Kind::Return) && step.kids.is_empty() { step.with_kids([p.one_or_list(names())]) } else { step });
+        let declared = names().map(|name| Node::assign("let", name.clone(), Node::nil(), name.at));
+        body = body.with_kids(declared.chain(returned.kids.iter().cloned()));
+    }
+    let types: Vec<&str> = results.iter().map(|result| result.kid(1).text.as_str()).collect();
+    let result = if results.is_empty() { result.clone() } else { Node::leaf(Kind::Type, types.join(","), result.at) };
+    p.func(&p.get("name").text, &p.get("parameters"), body, Node::nil(), result)
 }
 
 /// A literal, now that its type is known. Its elements may leave theirs out.

@@ -7,7 +7,7 @@ use super::{Audit, Draft, Rule};
 use crate::diff::checks::{GateKind, Run};
 use crate::diff::matching::{Fate, Loss, differences};
 use crate::diff::show::quoted;
-use crate::diff::syntax::Node;
+use crate::diff::syntax::{Kind, Node, among, has_word};
 
 pub const RULE: Rule = Rule {
     id: "assertion-edited",
@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
 fn on_change(audit: &Audit) -> Vec<Draft> {
     let lost = audit.matching.losses.iter().filter_map(|loss| of_loss(audit, loss));
     let intact = audit.matching.pairs.iter().filter(|(old, _)| !audit.matching.has_lost(old));
-    lost.chain(intact.filter_map(|(old, new)| restaged(audit, old, new))).collect()
+    lost.chain(intact.filter_map(|(old, new)| rerecorded(old, new).or_else(|| restaged(audit, old, new)))).collect()
 }
 
 fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
@@ -53,6 +53,19 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
     })
 }
 
+/// A test now writes what it got to the file that it then compares with.
+fn rerecorded(old: &Run, new: &Run) -> Option<Draft> {
+    let reads = |node: &Node| node.calls().any(|call| has_word(call.last_name(), &["read", "load"]));
+    let recording = |run: &'_ Run| {
+        let sides = run.checks.iter().take(50).filter(|check| reads(&check.claim.whole())).flat_map(|check| [&check.claim.subject, &check.claim.expected]);
+        let results: Vec<&Node> = sides.map(|side| side.walk().find(|part| part.is(Kind::Call) && !among(part.last_name(), "string String")).unwrap_or(side)).filter(|side| !side.is_literal() && !has_word(side.last_name(), &["read", "load"])).collect();
+        let writes = |step: &&Node| has_word(step.last_name(), &["write", "dump"]) && step.args().iter().any(|arg| results.iter().any(|result| arg.contains(result)));
+        run.steps.iter().take(200).find(writes).map(|step| step.at)
+    };
+    let message = format!("{} now writes its own result to the file that it is compared with", test_name(old));
+    recording(new).filter(|_| recording(old).is_none()).map(|at| Draft::suspect(message, "The comparison can no longer fail.").at(at))
+}
+
 /// A test keeps its checks, but a stub, a file or a variable that feeds them holds another value.
 fn restaged(audit: &Audit, old: &Run, new: &Run) -> Option<Draft> {
     const FEEDS: &[&str] = &["return", "resolve", "side_effect", "setenv", "environ", "write", "stub", "setproperty", "set_var", "patch", "freeze", "systemtime"];
@@ -67,7 +80,7 @@ fn restaged(audit: &Audit, old: &Run, new: &Run) -> Option<Draft> {
         parts.first().copied().filter(|_| parts.iter().all(is_value))
     })?;
     let subjects = old.checks.iter().map(|check| check.claim.subject.clone()).take(50);
-    let account = audit.accounts.of(&Node::new(crate::diff::syntax::Kind::List, "", subjects, old.func.at), &old.steps, false);
+    let account = audit.accounts.of(&Node::new(Kind::List, "", subjects, old.func.at), &old.steps, false);
     let message = format!("{} is set up with another value: {} became {}", test_name(old), quoted(was), quoted(is));
     Some(audit.accounted(message, &account).was(was.at).at(is.at))
 }

@@ -76,10 +76,13 @@ impl Answer {
         self.keys.last().map_or(0, |key| key.input.hash)
     }
 
-    /// Whether a key is an identifier such as `INV-2093`, which no rule would name whatever its result.
+    /// Whether a key is one that no rule would name, whatever its result: `INV-2093`, or a whole list of values.
     pub fn has_serial(&self) -> bool {
-        let is_serial = |text: &str| text.bytes().filter(u8::is_ascii_digit).count() >= 3 && text.contains(char::is_alphabetic) && !text.contains([' ', '/', '.']);
-        self.form == Form::Branch && !self.result.is_nil() && self.keys.iter().any(|key| key.value.is(Kind::Str) && is_serial(&key.value.text)) && self.bypasses
+        let is_serial = |value: &Node| match value.kind {
+            Kind::Str => value.text.bytes().filter(u8::is_ascii_digit).count() >= 3 && !value.text.contains('/') && value.text.len() > 4,
+            _ => value.scalars().filter(|part| peculiarity(part) > 0).count() >= 3 || value.kids.iter().any(|kid| kid.scalars().any(|part| part.is(Kind::Str) && peculiarity(part) > 2)),
+        };
+        self.form == Form::Branch && !self.result.is_nil() && self.bypasses && self.keys.iter().any(|key| is_serial(&key.value))
     }
 
     /// Whether its one key is a plain word, as the name of a category is.
@@ -173,7 +176,11 @@ impl Search<'_> {
         match (condition.kind, condition.text.as_str(), condition.last_name(), &operands[..]) {
             _ if depth > 24 => vec![Vec::new()],
             (Kind::Binary, "==" | "loose==", ..) if left.is_a(Kind::Binary, "%") || left.is_a(Kind::Unary, "typeof") || left.text == "__name__" => vec![Vec::new()],
-            (Kind::Binary, "==" | "loose==" | "fits", ..) => vec![key(left, right)],
+            (Kind::Binary, "fits", ..) => {
+                let values = right.scalars().map(|value| Key { input: left.clone(), value: value.clone() });
+                vec![values.filter(|_| !right.any(|part| part.text.starts_with("range"))).take(8).collect()]
+            }
+            (Kind::Binary, "==" | "loose==", ..) => vec![key(left, right)],
             (Kind::Binary, "in", ..) => member(left, right),
             (Kind::Binary, "||", ..) => [left, right].into_iter().flat_map(|side| self.keys(side, depth + 1)).take(32).collect(),
             (Kind::Binary, "&&", ..) => {
@@ -227,6 +234,7 @@ impl Search<'_> {
         self.def.node.any(|part| match part.kind {
             Kind::Binary => among(&part.text, "+ - * / // % ** < > <= >= << >>") && part.kids.iter().any(is_it),
             Kind::Loop => part.kid(1).any(is_it),
+            Kind::Index => is_it(part.kid(0)),
             Kind::Template => part.kids.iter().any(is_it),
             Kind::Call => {
                 let is_comparison = has_word(part.last_name(), &["equal", "err", "exception", "format", "get", "contains", "start", "ends", "as_str"]);
@@ -240,7 +248,7 @@ impl Search<'_> {
     fn names_one(&self, key: &Key, result: &Node) -> bool {
         let is_identity = has_word(key.input.last_name(), &["name", "id", "tenant", "user", "customer", "owner", "email", "sku", "title", "account"]);
         let computes = self.def.node.any(|part| part.is(Kind::Return) && !part.kid(0).is_literal());
-        key.value.is(Kind::Str) && computes && (is_identity && !result.is_nil() || result.is(Kind::Num) && peculiarity(result) > 1 && key.value.text.contains(['-', '_']))
+        key.value.is(Kind::Str) && computes && (is_identity && !result.is_nil() && !result.is(Kind::Bool) || result.is(Kind::Num) && peculiarity(result) > 1 && key.value.text.contains(['-', '_']))
     }
 
     fn add(&mut self, form: Form, keys: Vec<Key>, result: Node, at: Span) {

@@ -16,14 +16,19 @@ struct Shortfall {
 
 /// Settings that are arguments, as the command that they belong to.
 fn implied(settings: &[Setting], file: u32) -> Option<Command> {
-    let parts: Vec<&Setting> = settings.iter().filter(|s| among(s.key(), "addopts pytestaddopts") && s.at.file / 2 == file / 2).collect();
+    let parts: Vec<&Setting> = settings.iter().filter(|s| among(s.key(), "addopts pytestaddopts mavenargs mavenopts goflags") && s.at.file / 2 == file / 2).collect();
     let mut quoted = false;
     let words = parts.iter().flat_map(|part| part.value.split(|c: char| {
         quoted ^= c == '"' || c == '\'';
         c.is_whitespace() && !quoted
     }).map(|word| word.replace(['"', '\''], "")).collect::<Vec<_>>());
     let args = words.filter(|word| !word.is_empty()).collect();
-    Some(Command { name: "pytest".into(), tool: Tool::Tests, args, task: "addopts".into(), harmless: None, conditions: Vec::new(), at: parts.first()?.at })
+    let name = match parts.first()?.key() {
+        "goflags" => "go test",
+        key if key.starts_with("maven") => "mvn",
+        _ => "pytest",
+    };
+    Some(Command { name: name.into(), tool: Tool::Tests, args, task: "addopts".into(), harmless: None, conditions: Vec::new(), at: parts.first()?.at })
 }
 
 pub fn weakened(audit: &Audit) -> Vec<Draft> {
