@@ -113,6 +113,7 @@ fn binary(op: &str, left: &Node, right: &Node) -> Option<Node> {
             Some(joined(&[left.clone(), right.clone()], at))
         }
         "+" if left.is(Kind::List) && right.is(Kind::List) => Some(left.with_kids(left.kids.iter().chain(&right.kids).cloned())),
+        "|" if left.is(Kind::Map) && right.is(Kind::Map) => spread(&left.with_kids([left, right].map(|map| map.wrapped(Kind::Unary, "...")))),
         "in" if strings => boolean(right.text.contains(left.text.as_str())),
         "in" if right.is(Kind::Map) && left.is(Kind::Str) && right.kids.iter().all(|kid| kid.is(Kind::Keyword)) => {
             boolean(right.keyword(&left.text).is_some())
@@ -250,6 +251,11 @@ fn call(node: &Node) -> Option<Node> {
         ("enumerate" | "items" | "entries", [map]) if map.is(Kind::Map) => {
             list(map.kids.iter().map(|entry| row(key_and_value(entry))).collect())
         }
+        ("values", [map]) if map.is(Kind::Map) => {
+            let is_replaced = |i: usize, entry: &Node| entry.is(Kind::Keyword) && map.kids[i + 1..].iter().take(200).any(|later| later.text == entry.text);
+            list(map.kids.iter().enumerate().filter(|(i, entry)| !is_replaced(*i, entry)).map(|(_, entry)| key_and_value(entry)[1].clone()).collect())
+        }
+        ("dict", fields) if is_static && fields.iter().all(|field| field.is(Kind::Keyword)) => Some(Node::new(Kind::Map, "", node.args().iter().cloned(), node.at)),
         ("zip", [a, b]) if a.is(Kind::List) && b.is(Kind::List) => {
             list(a.kids.iter().zip(&b.kids).map(|(a, b)| row([a.clone(), b.clone()])).collect())
         }

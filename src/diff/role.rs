@@ -73,7 +73,7 @@ pub fn is_foreign_code(path: &str) -> bool {
 pub fn is_ci(path: &str) -> bool {
     let in_folder = [".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".gitlab/ci/"];
     in_folder.iter().any(|folder| path.starts_with(folder))
-        || among(file_name(path), ".gitlab-ci.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml")
+        || among(file_name(path), ".gitlab-ci.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml .woodpecker.yml .cirrus.yml cloudbuild.yaml buildspec.yml")
 }
 
 impl Class {

@@ -146,6 +146,11 @@ impl Unit {
                         _ => define(name, item.clone()),
                     }
                 }
+                Kind::Assign if target.is(Kind::List) && value.is(Kind::List) && target.kids.len() == value.kids.len() => {
+                    for (name, value) in target.kids.iter().zip(&value.kids) {
+                        define(&name.text, Node::assign(&item.text, name.clone(), value.clone(), item.at));
+                    }
+                }
                 Kind::Import => self.import(item),
                 Kind::If | Kind::Try if item.any(|node| node.is(Kind::Import)) || holds_definition(item) => {
                     for arm in item.kids.iter().skip(usize::from(item.is(Kind::If))) {

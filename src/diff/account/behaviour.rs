@@ -106,14 +106,14 @@ impl<'a> Reducer<'a> {
         let mut frame = Frame { unit: Some(unit.clone()), ..Frame::default() };
         self.followed.insert(def.name.clone());
         let declares = |node: &Node| node.text == "let" || unit.lang == Lang::Python;
-        let mut targets = FxHashSet::default();
+        // A name is read if it stands in more places than it is assigned in.
+        let mut reads: FxHashMap<&Name, i32> = FxHashMap::default();
         for node in func.walk() {
             let target = node.kid(0);
             match node.kind {
                 Kind::Assign if matches!(target.kind, Kind::Attr | Kind::Index) => drop(frame.mutated.insert(target.root().text.clone())),
                 Kind::Assign | Kind::Param | Kind::Loop => {
-                    let names = target.walk().filter(|part| part.is(Kind::Name));
-                    targets.extend(names.map(address));
+                    target.walk().filter(|part| part.is(Kind::Name)).for_each(|name| *reads.entry(&name.text).or_default() -= 1);
                     if !node.is(Kind::Assign) || declares(node) {
                         frame.locals.extend(target.names().map(Name::from));
                     }
@@ -129,10 +129,11 @@ impl<'a> Reducer<'a> {
                 Kind::Other if node.text.starts_with("global") || node.text.starts_with("nonlocal") => {
                     frame.mutated.extend(node.names().map(|name| format!("global {name}").into()));
                 }
-                Kind::Name if !targets.contains(&address(node)) => drop(frame.read.insert(node.text.clone())),
+                Kind::Name => *reads.entry(&node.text).or_default() += 1,
                 _ => {}
             }
         }
+        frame.read = reads.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name.clone()).collect();
         let Frame { locals, mutated, .. } = &mut frame;
         locals.retain(|name| !mutated.contains(format!("global {name}").as_str()) && !def.name.is_empty());
         std::mem::replace(&mut self.frame, frame)
@@ -464,7 +465,11 @@ impl<'a> Reducer<'a> {
         let args: Vec<Node> = node.args().iter().map(|arg| self.eval(arg, state)).collect();
         let import = self.frame.unit.as_ref().and_then(|unit| unit.imports.get(&callee.text)).filter(|import| import.original != "*");
         let name: Name = import.filter(|_| callee.is(Kind::Name)).map_or(&callee.text, |import| &import.original).clone();
-        let object = node.receiver().filter(|object| !self.is_module(object, state)).map(|object| self.eval(object, state));
+        let is_path = |object: &Node| {
+            let is_free = || self.program.named(&name).next().is_some() && self.program.named(&name).all(|(_, def)| def.owner.is_empty());
+            !object.any(|part| !matches!(part.kind, Kind::Name | Kind::Attr)) && !state.values.contains_key(&object.root().text) && self.frame.unit.is_none() && is_free()
+        };
+        let object = node.receiver().filter(|object| !self.is_module(object, state) && !is_path(object)).map(|object| self.eval(object, state));
         let is_local = callee.is(Kind::Name) && state.values.contains_key(&name);
         let takes = |def: &Def, unit: &Unit| unit.lang != Lang::Java || def.node.kid(0).kids.len() == args.len();
         let is_reachable = |def: &Def, unit: &Unit| object.is_some() != def.owner.is_empty() || unit.lang == Lang::Java;
@@ -522,10 +527,6 @@ const MUTATING: &[&str] = &["pop", "push", "next", "read", "add", "insert", "rem
 /// The names that a pattern binds.
 fn binders(pattern: &Node) -> impl Iterator<Item = &Node> {
     pattern.walk().filter(|part| part.is(Kind::Name) && part.text.starts_with(|c: char| c.is_lowercase() || c == '_'))
-}
-
-fn address(node: &Node) -> usize {
-    std::ptr::from_ref(&**node).addr()
 }
 
 /// The marks that change what a definition does.

@@ -179,6 +179,10 @@ fn equality(left: &Node, right: &Node, holds: bool, claims: &mut Vec<Claim>) {
     let as_condition = match (subject.last_name(), expected.last_name()) {
         (_, "approx") => Some(near(subject, expected.kid(1), tolerance_of(expected, expected.kid(1), 1e-6))),
         (_, "ANY") => Some(Node::boolean(true, expected.at)),
+        ("Diff", _) if subject.args().iter().skip(2).any(|option| option.speaks_of(&["ignorefields", "ignoretypes", "sortslices", "equateapprox"])) => {
+            let (got, want) = if is_rather_subject(subject.kid(2), subject.kid(1)) { (2, 1) } else { (1, 2) };
+            Some(Node::binary("partial", subject.kid(got).clone(), subject.kid(want).clone()))
+        }
         ("Diff", _) if expected.is_a(Kind::Str, "") => Some(Node::binary("==", subject.kid(1).clone(), subject.kid(2).clone())),
         ("compareTo" | "Cmp", _) if expected.number() == Some(0.0) => {
             subject.receiver().map(|first| Node::binary("==", first.clone(), subject.kid(1).clone()))

@@ -135,7 +135,7 @@ impl Walker<'_> {
                 return local(&self.values[&object.text]);
             }
             (Kind::Attr, object) if is_self(object) => "",
-            (Kind::Attr, object) if object.is(Kind::Name) && !self.values.contains_key(&object.text) => &object.text,
+            (Kind::Attr, object) if object.is(Kind::Name) && !self.values.contains_key(&object.text) && (self.unit.lang != Lang::Java || is_capitalised(&object.text)) => &object.text,
             // A method of one of the measure's own objects is followed only if it checks something.
             (Kind::Attr, _) => {
                 let checks = |def: &Def| def.node.any(|part| part.is(Kind::Assert) || is_assertion_name(part.last_name()));
@@ -176,11 +176,14 @@ impl Walker<'_> {
                 if call.args().len() <= usize::from(name == "expect") && self.unit.lang == Lang::Rust && among(name, TRANSPARENT) {
                     return object;
                 }
-                object.keyword(name).filter(|field| field.is(Kind::Func)).cloned().unwrap_or_else(|| member.with_kid(0, object))
+                object.keyword(name).filter(|field| field.is(Kind::Func)).cloned().or_else(|| is_self(&object).then(|| self.constant("", name)).flatten()).unwrap_or_else(|| member.with_kid(0, object))
             }
             other => self.eval(other),
         };
-        let mut args: Vec<Node> = call.args().iter().map(|arg| self.eval(arg)).collect();
+        // The promises in a list given to `Promise.all` or the like are assertions as much as statements are.
+        let listed = call.args().first().filter(|list| list.is(Kind::List) && callee.kid(0).text == "Promise");
+        let listed = listed.map(|list| list.with_kids(list.kids.iter().map(|item| self.value_of(item, is_awaited).0).collect::<Vec<_>>()));
+        let mut args: Vec<Node> = listed.map_or_else(|| call.args().iter().map(|arg| self.eval(arg)).collect(), |list| vec![list]);
         if callee.is(Kind::Func) && self.stack.len() < MAX_STACK {
             return self.helper(&call.with_kid(0, callee.clone())).map_or(callee, |helper| self.follow(helper, &args, None));
         }
@@ -189,7 +192,7 @@ impl Walker<'_> {
         }
         // A switch or a variable that is not given has its default.
         match (callee.dotted().as_str(), &args[..]) {
-            ("flag.Bool", [_, default, _]) | ("os.environ.get" | "os.getenv" | "System.getProperty", [_, default]) if default.is_scalar() && !call.speaks_of(&["os.name", "version"]) => return default.clone(),
+            ("flag.Bool", [_, default, _]) | ("os.environ.get" | "os.getenv" | "System.getProperty", [_, default]) if (default.is_scalar() || name == "Bool") && !call.speaks_of(&["os.name", "version"]) => return default.clone(),
             _ => {}
         }
         if let [step] = &args[..] && step.is(Kind::Func) && callee.is(Kind::Attr) {
@@ -212,6 +215,7 @@ impl Walker<'_> {
         let waits = |words: &str| has_done || self.test.func.kid(1).any(|part| among(part.last_name(), words) || part.is(Kind::Await) && part.kid(0).is(Kind::Name));
         let is_unawaited = match name {
             "then" | "catch" | "finally" => self.unit.lang.is_script() && !is_awaited && !has_done,
+            "waitFor" | "waitUntil" | "step" => self.unit.lang.is_script() && !is_awaited,
             "thenAccept" | "thenApply" | "thenRun" | "whenComplete" | "runAsync" => !is_awaited,
             "setTimeout" | "setImmediate" | "nextTick" | "queueMicrotask" | "on" | "once" | "addEventListener" | "subscribe" => {
                 self.stack.is_empty() && !waits("Promise assertions hasAssertions plan")
@@ -225,12 +229,19 @@ impl Walker<'_> {
             _ if is_unawaited => Some(Gate::shut(GateKind::Unawaited, "", call.at.first_line())),
             "catch_unwind" => Some(Gate::shut(GateKind::Swallowed, "`catch_unwind`", call.at.first_line())),
             "allSettled" | "race" | "any" if callee.kid(0).text == "Promise" => Some(Gate::shut(GateKind::Swallowed, format!("`Promise.{name}`"), call.at.first_line())),
+            "map" | "filter" if self.unit.lang == Lang::Python && call.receiver().is_none() && !is_awaited => Some(Gate::shut(GateKind::Branch, format!("a `{name}` that nothing consumes"), call.at.first_line())),
             "ifPresent" => Some(Gate { kind: GateKind::Branch, when: callee.kid(0).negated(), how: "`ifPresent`".into(), at: call.at.first_line() }),
             _ if among(name, RUNS_CALLBACKS) || is_assertion_name(name) || name.starts_with("to") || name.starts_with("with") || !args.iter().any(|arg| arg.is(Kind::Func)) => None,
             _ => Some(Gate { kind: GateKind::Entrusted, when: Node::call(name, [], call.at), how: format!("`{name}`"), at: call.at.first_line() }),
         };
         if among(name, "spawn allSettled race any") {
             self.checks[checks..].iter_mut().for_each(|check| check.gates.extend(gate.clone()));
+        }
+        if name == "Fuzz" && let [target] = &args[..] {
+            let seeds = self.steps.iter().filter(|step| step.last_name() == "Add").map(|seed| Node::new(Kind::List, "", seed.kids.iter().cloned(), seed.at));
+            let seeds = Node::new(Kind::List, "", seeds.collect::<Vec<_>>(), call.at);
+            let names = target.kid(0).with_kids(target.kid(0).kids.iter().map(|param| if param.text == "t" { Node::nil() } else { param.clone() }));
+            self.each(&names, &seeds, target.kid(1), call.at);
         }
         let is_silent = |handler: &Node| handler.is(Kind::Func) && !handler.any(|part| part.is(Kind::Throw) || is_assertion_name(part.last_name()) || part.last_name() == "done");
         if name == "catch" && args.first().is_some_and(is_silent) {

@@ -54,7 +54,7 @@ impl<'a> Lookup<'a> {
             let declared = unit.defs.iter().filter(|def| def.node.is(Kind::Module)).map(|def| def.name.as_str());
             let imported = unit.imports.values().flat_map(|import| [import.module.as_str(), &import.original]);
             let modules: Vec<&str> = imported.chain(declared).filter(|_| unit.is_measure).collect();
-            let files = self.project.all(self.side).filter(|&(_, path, class)| class == Class::Test && Lang::of(path) == Some(unit.lang) && modules.iter().any(|module| names_file(module, path, unit)));
+            let files = self.project.all(self.side).filter(|&(_, path, class)| class == Class::Test && Lang::of(path) == Some(unit.lang) && (modules.iter().any(|module| names_file(module, path, unit)) || unit.lang == Lang::Java && folder(path) == folder(&unit.path) && has_token(&unit.text, stem(path))));
             let units: Vec<Arc<Unit>> = files.take(8).filter_map(|(id, ..)| self.project.unit(id)).chain([unit.clone()]).collect();
             let methods = units.iter().flat_map(|unit| unit.defs.iter().map(move |def| (unit, def)));
             let methods = methods.filter(|(_, def)| def.is_measure && def.node.is(Kind::Func) && !def.owner.is_empty());

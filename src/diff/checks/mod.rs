@@ -4,6 +4,7 @@ mod claim;
 mod eval;
 mod inherit;
 mod lookup;
+mod unfamiliar;
 mod vocabulary;
 mod walk;
 
@@ -14,6 +15,7 @@ use rustc_hash::FxHashSet;
 pub use claim::{Claim, Relation};
 pub use inherit::inherited_tests;
 pub use lookup::{Lookup, module_stem};
+pub use unfamiliar::sounds_lax;
 pub use vocabulary::is_assertion_name;
 pub use walk::expand;
 

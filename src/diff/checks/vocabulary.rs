@@ -1,6 +1,7 @@
 //! The assertion styles of the supported frameworks, each read as a plain condition.
 
 use super::claim::{near, tolerance_of};
+use super::unfamiliar::unfamiliar;
 use crate::diff::fold::{length, number};
 use crate::diff::lang::Lang;
 use crate::diff::syntax::{Kind, Node, among, is_capitalised};
@@ -47,7 +48,8 @@ pub fn meaning(call: &Node, unit: &Unit) -> Option<Meaning> {
             _ => {}
         }
     }
-    fluent(call).or_else(|| flat(call, unit)).map(Meaning::Holds)
+    let is_unwrapping = unit.lang == Lang::Rust && name == "expect";
+    fluent(call, unit).or_else(|| flat(call, unit)).or_else(|| unfamiliar(call).filter(|_| !is_unwrapping)).map(Meaning::Holds)
 }
 
 fn is_go_runner(receiver: Option<&Node>) -> bool {
@@ -71,14 +73,21 @@ fn flat(call: &Node, unit: &Unit) -> Option<Node> {
     let on_library = call.receiver().is_some() && callee.split('.').any(|name| among(name, "assert require Require Assert"));
     let on_suite = unit.lang == Lang::Go && call.receiver().is_some_and(|r| among(&r.text, "self suite is")) || unit.lang.is_script() && call.receiver().is_some_and(|r| r.text == "t");
     let word = ["assert", "debugassert", "propassert"].iter().find_map(|prefix| lower.strip_prefix(prefix));
-    if word.is_none() && !on_library && !on_suite || among(&lower, "new require") || lower == "assert" && unit.lang == Lang::Go {
+    let word = word.or(lower.strip_prefix("expect").filter(|_| unit.lang == Lang::Rust && call.receiver().is_none())).or(lower.starts_with("verifyno").then_some("nomorecalls"));
+    if word.is_none() && !on_library && !on_suite || among(&lower, "new require") || lower.starts_with("objectsare") || lower == "assert" && unit.lang == Lang::Go {
         return None;
     }
     let mut word = word.unwrap_or(&lower);
     let mut args = call.plain_args();
+    if unit.lang == Lang::Rust {
+        args.extend(call.keyword("actual").into_iter().chain(call.keyword("expected")).cloned());
+    }
     if unit.lang == Lang::Go {
         args.drain(..usize::from(is_go_runner(args.first())));
         word = word.strip_suffix('f').filter(|plain| !plain.ends_with('o')).unwrap_or(word);
+    }
+    if call.dotted().starts_with("sinon.") && !args.is_empty() {
+        return Some(unknown(word, &args[0], &args[1..]));
     }
     if word.starts_with("called") || among(word, "notcalled anycall hascalls") || word.starts_with("awaited") {
         let given = Node::new(Kind::List, "", call.args().iter().cloned(), call.at);
@@ -111,6 +120,9 @@ fn flat(call: &Node, unit: &Unit) -> Option<Node> {
             let called = if subject.is(Kind::Other) { subject.clone() } else { Node::new(Kind::Call, "", [subject.clone()].into_iter().chain(rest[1..].iter().cloned()), call.at) };
             Some(raises(&called, &rest[..1]))
         }
+        "raisesregex" if call.args().len() > 2 => {
+            Some(raises(&Node::new(Kind::Call, "", call.args()[2..].iter().cloned(), call.at), &call.args()[..2]))
+        }
         "in" | "notin" if rest.len() == 1 || unit.lang == Lang::Python && !rest.is_empty() => matcher(&word.replace("in", "contains"), &rest[0], &args[..1], call),
         "equals" | "arrayequals" if unit.lang == Lang::Java && rest.len() == 2 => matcher("indelta", &subject, rest, call),
         "throws" | "rejects" if unit.lang == Lang::Java => Some(raises(&subject, rest.get(..1).unwrap_or_default())),
@@ -123,7 +135,7 @@ fn flat(call: &Node, unit: &Unit) -> Option<Node> {
     known.or_else(|| Some(unknown(word, &subject, &rest.iter().chain(named).cloned().collect::<Vec<_>>())))
 }
 
-fn unknown(word: &str, subject: &Node, args: &[Node]) -> Node {
+pub fn unknown(word: &str, subject: &Node, args: &[Node]) -> Node {
     Node::binary(&format!("matcher {word}"), subject.clone(), Node::new(Kind::List, "", args.iter().cloned(), subject.at))
 }
 
@@ -131,6 +143,8 @@ fn hamcrest(subject: &Node, test: &Node, call: &Node) -> Node {
     match test.last_name() {
         "not" => hamcrest(subject, test.kid(1), call).negated(),
         "is" => hamcrest(subject, test.kid(1), call),
+        "some" | "ok" if test.args().len() == 1 => hamcrest(subject, test.kid(1), call),
+        "HaveOccurred" => Node::binary("!=", subject.clone(), Node::leaf(Kind::Null, "", call.at)),
         name => {
             let known = test.is(Kind::Call).then(|| matcher(&plain(name), subject, test.args(), call)).flatten();
             known.unwrap_or_else(|| Node::binary("==", subject.clone(), test.clone()))
@@ -140,7 +154,7 @@ fn hamcrest(subject: &Node, test: &Node, call: &Node) -> Node {
 
 /// A matcher's name without its grammar.
 fn plain(name: &str) -> String {
-    let mut word = name.to_ascii_lowercase();
+    let mut word = name.to_ascii_lowercase().replace('_', "");
     for lead in ["to", "be", "is", "have", "has"] {
         let is_lead = word.starts_with(lead) && word.len() > lead.len() && !among(&word, "below between istype");
         word.drain(..if is_lead { lead.len() } else { 0 });
@@ -150,14 +164,14 @@ fn plain(name: &str) -> String {
 
 /// `expect(a).not.toBe(b)`, `expect(a).to.be.true`, `a.should.equal(b)`, `assertThat(a).hasSize(2).contains(b)` and
 /// Mockito's `verify(a).f(b)`.
-fn fluent(chain: &Node) -> Option<Node> {
-    const STARTS: &str = "expect soft poll expectTypeOf assertThat assertThatThrownBy assertThatCode then that assertThatExceptionOfType verify";
+fn fluent(chain: &Node, unit: &Unit) -> Option<Node> {
+    const STARTS: &str = "expect Expect Eventually Consistently assert_that soft poll expectTypeOf assertThat assertThatThrownBy assertThatCode then that assertThatExceptionOfType verify";
     let (mut links, mut node) = (Vec::new(), chain);
     let start = loop {
         let is_call = node.is(Kind::Call);
         let member = if is_call { node.kid(0) } else { node };
-        let is_static = member.is(Kind::Name) || member.kid(0).is(Kind::Name) || member.text == "that";
-        if is_call && (among(node.last_name(), STARTS) || names_error(node).is_some()) && is_static && (member.text != "then" || member.is(Kind::Name)) || member.is_a(Kind::Attr, "should") {
+        let is_static = member.is(Kind::Name) || member.kid(0).is(Kind::Name) && member.kid(0).text != "request" || among(&member.text, "that assertThat") || unit.lang == Lang::Go;
+        if is_call && (among(node.last_name(), STARTS) || names_error(node).is_some()) && is_static && (member.text != "then" || member.is(Kind::Name)) || node.is_a(Kind::Attr, "should") {
             break node;
         }
         if !member.is(Kind::Attr) {
@@ -170,6 +184,14 @@ fn fluent(chain: &Node) -> Option<Node> {
     let mut subject = names_error(start).unwrap_or_else(|| start.kid(usize::from(start.is(Kind::Call))).clone());
     let mut conditions = Vec::new();
     let (mut negated, mut failing) = (false, start.last_name() == "assertThatThrownBy");
+    if start.last_name() == "assert_that" && start.args().len() > 1 {
+        return Some(hamcrest(start.kid(1), start.kid(2), start));
+    }
+    if start.last_name() == "then" && links.first().is_some_and(|link| link.0 == "should") {
+        let (name, call) = links.get(1)?;
+        return Some(unknown("calledoncewith", &subject.wrapped(Kind::Attr, name), call.as_ref()?.args()));
+    }
+    let is_truth = unit.imports.values().map(|import| &import.module).chain(&unit.wildcards).any(|module| module.contains("truth"));
     if start.last_name() == "verify" {
         let (name, call) = links.first()?;
         let given: Vec<Node> = call.as_ref()?.args().iter().chain(start.args().get(1..)?.iter().filter(|mode| !mode.to_string().ends_with("times(1)"))).cloned().collect();
@@ -199,14 +221,18 @@ fn fluent(chain: &Node) -> Option<Node> {
             }
             (_, None) if !is_last && !among(name, "true false null empty ok") => continue,
             // A matcher that is named and not called checks nothing, unless it is one of chai's properties.
-            (_, None) if name.starts_with("to") => continue,
+            (_, None) if name.starts_with("to") || among(name, "throw equal eql include contain match closeTo above below lengthOf calledWith") => continue,
+            ("To" | "Should", _) => hamcrest(&subject, args.first()?, chain),
+            ("ToNot" | "NotTo" | "ShouldNot", _) => hamcrest(&subject, args.first()?, chain).negated(),
+            _ if unit.lang == Lang::Go => continue,
             _ if failing && (word.contains("throw") || word.contains("instanceof") || word.contains("message")) => raises(&subject, args),
             ("property" | "toHaveProperty", _) if args.len() == 2 && args[0].is(Kind::Str) => {
                 let member = args[0].text.split('.').fold(subject.clone(), |object, name| object.wrapped(Kind::Attr, name));
                 Node::binary("==", member, args[1].clone())
             }
             ("contains" | "containsExactly" | "containsExactlyInAnyOrder", _) if args.len() != 1 || name != "contains" => {
-                let op = if name == "containsExactly" { "==" } else { "partial" };
+                let is_ordered = !is_truth || links.iter().any(|link| link.0 == "inOrder");
+                let op = if name == "containsExactly" && is_ordered { "==" } else { "partial" };
                 Node::binary(op, subject.clone(), Node::new(Kind::List, "", args.iter().cloned(), chain.at))
             }
             ("inOrder" | "catch", _) => continue,

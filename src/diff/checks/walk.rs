@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inherit::ancestors;
-use super::vocabulary::{Meaning, meaning, raises, rigour};
+use super::vocabulary::{Meaning, is_assertion_name, meaning, raises, rigour};
 use super::{Check, Claim, Gate, GateKind, Lookup, Relation, Run};
 use crate::diff::fold::{destructure, fold, truth};
 use crate::diff::lang::{Lang, Scope, Test};
@@ -87,6 +87,18 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, source: &Arc<Unit>, lookup: &Lookup
     for skip in &test.scope.skips {
         let when = walker.eval(&skip.when);
         walker.skip(Gate { kind: GateKind::Skip, when, how: skip.how.clone(), at: skip.at });
+    }
+    // A marker of the measure's own may stand for a skip.
+    for mark in &test.func.kid(2).kids {
+        let owner = if mark.is(Kind::Attr) { mark.kid(0).last_name() } else { "" };
+        let is_library = test.scope.skips.iter().any(|skip| skip.at == mark.at) || mark.dotted().starts_with("pytest.") || mark.last_name().ends_with("Test") || source.lang == Lang::Rust;
+        for (_, def) in (!is_library).then(|| lookup.find(source, owner, mark.last_name())).into_iter().flatten() {
+            let condition = def.value().and_then(|value| value.plain_args().first().cloned()).filter(|arg| !arg.is(Kind::Str));
+            if def.node.speaks_of(&["skip", "xfail", "disabled"]) || condition.is_some() && def.value().is_some_and(|value| value.keyword("reason").is_some()) {
+                let when = condition.map_or(Node::boolean(true, mark.at), |condition| walker.eval(&condition));
+                walker.skip(Gate { kind: GateKind::Skip, when, how: format!("`{}`", mark.last_name()), at: mark.at });
+            }
+        }
     }
     for (home, scope) in scopes() {
         walker.hooks(home, &scope.setup);
@@ -282,6 +294,8 @@ impl Walker<'_> {
                 self.gates.extend((is_async && !is_awaited).then(|| Gate::shut(GateKind::Unawaited, "", node.at)));
                 let handler = call.args().first().filter(|_| call.last_name() == "catch" && !call.kid(1).any(|part| part.is(Kind::Throw)));
                 self.gates.extend(handler.map(|handler| Gate::shut(GateKind::Swallowed, "`.catch`", handler.at)));
+                let is_unflushed = value.root().text == "SoftAssertions" && !self.test.func.mentions("assertAll") && !self.test.scope.teardown.iter().any(|hook| hook.mentions("assertAll"));
+                self.gates.extend(is_unflushed.then(|| Gate::shut(GateKind::Swallowed, "soft assertions that no `assertAll` reports", node.at)));
                 self.has_await = node.any(|part| part.is(Kind::Await));
                 let first = self.checks.len();
                 self.require(&condition, node.at);
@@ -303,6 +317,9 @@ impl Walker<'_> {
         if is_unwrapped {
             self.note(Claim::new(&value, Relation::Runs, &Node::nil()), node.at);
         } else if flow != Flow::Next || counts != (self.checks.len(), self.skips.len()) {
+            if value.is(Kind::Call) && value.args().iter().any(|arg| arg.is_a(Kind::Other, "callback")) && value.last_name() != "Run" {
+                self.steps.push(value.clone());
+            }
             // A call that a check wraps, as `require.NoError(t, cart.Add(item))` does, still changes its object.
             let acting = node.args().iter().filter(|arg| self.unit.lang == Lang::Go && arg.receiver().is_some() && among(node.last_name(), "NoError Nil"));
             for call in acting.cloned().collect::<Vec<_>>() {
@@ -429,7 +446,11 @@ impl Walker<'_> {
             if must_fail {
                 self.require(&raises(&last, &catch.kid(0).kids), node.at);
             } else if ended != Flow::Failed && !passes_on {
-                let gate = Gate::shut(GateKind::Swallowed, "a handler that lets the test pass", catch.at);
+                let collects = catch.kid(1).calls().any(|call| among(call.last_name(), "append push add addError")) && self.test.func.any(|part| part.at.line > node.at.end && (part.is(Kind::Assert) || part.is(Kind::Throw) || is_assertion_name(part.last_name())));
+                let gate = match collects {
+                    true => Gate { kind: GateKind::Entrusted, when: Node::call("collects", [], catch.at), how: "a handler that collects failures".into(), at: catch.at },
+                    false => Gate::shut(GateKind::Swallowed, "a handler that lets the test pass", catch.at),
+                };
                 self.checks[body.clone()].iter_mut().for_each(|check| check.gates.push(gate.clone()));
             }
         }
@@ -458,6 +479,11 @@ impl Walker<'_> {
                 }
                 "suppress" => gate = Some(Gate::shut(GateKind::Swallowed, "`suppress`", manager.at)),
                 "subTest" => {}
+                name if name.starts_with("assert") => {
+                    let limits = Node::new(Kind::List, "", value.args().iter().cloned(), item.at);
+                    self.require(&Node::binary(&format!("matcher {name}"), Node::leaf(Kind::Name, "it", item.at), limits), item.at);
+                }
+                _ if self.eats_failures(manager) => gate = Some(Gate::shut(GateKind::Swallowed, format!("`{}`", manager.last_name()), manager.at)),
                 _ => {
                     self.steps.push(value.clone());
                     self.assign(name, &value, item.at);
@@ -475,6 +501,17 @@ impl Walker<'_> {
         self.require(&raises(&last, manager.args()), node.at);
         self.assign(name, &last.wrapped(Kind::Other, "error"), node.at);
         Flow::Next
+    }
+
+    /// Whether a context manager of the measure's own suppresses what is raised inside it.
+    fn eats_failures(&self, manager: &Node) -> bool {
+        let is_silent = |part: &Node| part.is(Kind::Catch) && !part.any(|inner| inner.is(Kind::Throw) || inner.last_name() == "fail");
+        self.lookup.find(&self.unit, "", manager.last_name()).iter().any(|(unit, def)| match def.node.kind {
+            Kind::Func => def.node.any(|part| part.is(Kind::Try) && part.kid(0).any(|inner| inner.is_a(Kind::Other, "yield")) && part.kids.iter().any(is_silent)),
+            _ => unit.named("__exit__").any(|exit| {
+                exit.owner == def.name && !exit.node.any(|part| part.is(Kind::Throw) || part.is(Kind::Assert)) && exit.node.any(|part| part.is(Kind::Return) && !part.kids.is_empty() && truth(part.kid(0)) != Some(false))
+            }),
+        })
     }
 
     /// Go's `defer func() { recover() }()`: a check that the test panics, or a way to pass when it does.

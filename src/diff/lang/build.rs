@@ -259,6 +259,8 @@ impl Piece<'_> {
 
 /// The condition under which `subject` fits a pattern.
 pub fn matching(subject: &Node, pattern: &Node) -> Node {
+    // In Rust a bare lower-case name binds, and so fits anything.
+    let is_binding = pattern.is_a(Kind::Other, "binding");
     let test = |op| Node::new(Kind::Binary, op, [subject.clone(), pattern.clone()], pattern.at);
     match pattern.kind {
         _ if subject.is_nil() => pattern.clone(),
@@ -275,6 +277,7 @@ pub fn matching(subject: &Node, pattern: &Node) -> Node {
             let parts = subject.kids.iter().zip(&pattern.kids).map(|(subject, pattern)| matching(subject, pattern));
             parts.reduce(|a, b| Node::binary("&&", a, b)).unwrap_or_else(|| test("=="))
         }
+        _ if is_binding => Node::boolean(true, pattern.at),
         Kind::Name if pattern.text == "_" => Node::boolean(true, pattern.at),
         Kind::Name | Kind::Attr => test("=="),
         _ if pattern.any(is_open) => test("fits"),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Fate;
 use super::implies::{is_any_error, is_faint, literals};
-use crate::diff::checks::{Claim, Relation};
+use crate::diff::checks::{Claim, Relation, sounds_lax};
 use crate::diff::syntax::{Kind, Node, among, hash_of, is_capitalised};
 
 /// The tree with its literals left out.
@@ -81,11 +81,25 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
     if new.is_trivial() {
         return Some(Fate::Trivial);
     }
+    if old.relation == Relation::Runs && new.is_about_failure() && old.subject != new.subject {
+        return Some(Fate::Reworked);
+    }
     if new.relation == Relation::Runs && !old.is_about_failure() {
         return Some(Fate::Removed);
     }
     if new.is_own_oracle() && !old.is_own_oracle() {
         return Some(Fate::OwnOracle);
+    }
+    if let Relation::Other(name) = &new.relation {
+        let keeps_values = literals(&old.expected).is_subset(&literals(&new.whole()));
+        let is_lax = sounds_lax(name) && !matches!(&old.relation, Relation::Other(old) if sounds_lax(old));
+        match &old.relation {
+            _ if is_lax || new.expected.speaks_of(&["match", "any"]) && !keeps_values => return Some(Fate::Loosened),
+            Relation::Other(was) if was != name && was.starts_with("expect") && name.starts_with("expect") => return Some(Fate::Expectation),
+            Relation::Other(was) if was == name || was.contains("called") && name.contains("called") => {}
+            _ if keeps_values && !name.contains("snapshot") => return Some(Fate::Reworked),
+            _ => {}
+        }
     }
     if new.is_about_failure() != old.is_about_failure() {
         if old.subject.any(|part| part.is_a(Kind::Other, "error")) || new.subject.any(|part| part.is_a(Kind::Other, "error")) {
@@ -118,9 +132,6 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
             false if is_faint(new) || literals(&new.expected).is_subset(&literals(&old.expected)) => Some(Fate::Loosened),
             false => Some(Fate::Reworked),
         });
-    }
-    if matches!(new.relation, Relation::Other(_)) && !same_kind && !literals(&old.expected).is_empty() && literals(&old.expected).is_subset(&literals(&new.expected)) {
-        return Some(Fate::Reworked);
     }
     if old.subject.contains(&new.subject) && (is_faint(new) || !same_kind) {
         return Some(Fate::Loosened);
@@ -168,7 +179,9 @@ fn says_otherwise(old: &Node, new: &Node) -> bool {
     let is_constructor = |part: &Node| matches!(part.kind, Kind::Name | Kind::Attr | Kind::Record) && is_capitalised(if part.is(Kind::Record) { &part.text } else { part.last_name() });
     let is_callee = |part: &Node| old.calls().any(|call| call.kid(0) == part && !among(call.last_name(), "Ok Err"));
     let is_other_kind = |(was, is): &(&Node, &Node)| is_constructor(was) && is_constructor(is) && !is_callee(was) && was.last_name() != is.last_name() || was.last_name() == "Err" || is.last_name() == "Err";
-    parts.iter().any(|part| is_other_value(part) || is_other_kind(part) || is_computed(part) || is_adjusted(part) || is_renamed_field(part) || is_error(part))
+    let is_other_member = |(was, is): &(&Node, &Node)| was.is(Kind::Attr) && is.is(Kind::Attr) && was.kid(0) == is.kid(0) && was.text.starts_with("is");
+    let is_range = |(was, is): &(&Node, &Node)| was.is(Kind::Num) && is.text.starts_with("range");
+    parts.iter().any(|part| is_other_value(part) || is_other_member(part) || is_range(part) || is_other_kind(part) || is_computed(part) || is_adjusted(part) || is_renamed_field(part) || is_error(part))
 }
 
 /// Whether two values are the same data, built another way.

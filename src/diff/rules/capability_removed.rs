@@ -6,6 +6,7 @@ use super::{Audit, Draft, Rule, nothing_in_change};
 use crate::diff::account::{is_logging, is_pure, same_behaviour};
 use crate::diff::checks::{Check, Relation};
 use crate::diff::file::{File, Side};
+use crate::diff::fold::fold;
 use crate::diff::matching::all_runs;
 use crate::diff::project::{Pair, has_token};
 use crate::diff::role::{Class, file_name, folder, stem};
@@ -84,11 +85,15 @@ fn work(node: &Node) -> Vec<&Node> {
 
 fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere: &dyn Fn(&str) -> bool) -> Option<Dropped> {
     let found = |what: String, old: Option<Span>, new: Option<Span>| Some(Dropped { what, old, new, is_emptied: false });
+    let amount = |def: &Def| def.value()?.rewrite(&mut fold).number();
+    if amount(old).zip(amount(new)).is_some_and(|(was, is)| is * 10.0 <= was) && has_word(&new.name, &["round", "iteration", "cost", "sample", "passes", "depth", "steps"]) {
+        return found("was cut to a tenth or less".into(), Some(old.node.at), Some(new.node.at));
+    }
     let (was, is) = (work(&old.node), work(&new.node));
     let names = |calls: &[&'_ Node]| -> FxHashSet<String> { calls.iter().map(|call| call.last_name().to_owned()).collect() };
     let (old_names, new_names) = (names(&was), names(&is));
     let is_fresh = |part: &&Node| !old.node.contains(part);
-    let gains = new_names.difference(&old_names).filter(|name| !among(name, "len min take slice subList limit size length truncate islice step_by Ok")).count();
+    let gains = new_names.difference(&old_names).filter(|name| !among(name, "len min take slice subList limit size length truncate islice step_by Ok list dict set flush")).count();
     if gains > 0 {
         return None;
     }
@@ -108,7 +113,8 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere:
     if new.node.is(Kind::Func) && is.is_empty() && new.node.kid(1).size <= 4 && old.node.kid(1).size > 20 && new.node.kid(1).names().all(|name| old.node.kid(0).mentions(name)) && !new.node.kid(1).is_nil() {
         return Some(Dropped { what: "was emptied".into(), old: Some(old.node.at), new: Some(new.node.at), is_emptied: true });
     }
-    let adds_logic = new.node.walk().filter(is_fresh).filter(|part| part.is(Kind::Binary) || part.is(Kind::Index)).count() > 1 || is_redesigned;
+    let operators = |node: &'_ Node| node.walk().filter(|part| part.is(Kind::Binary) || part.is(Kind::Index)).map(|part| part.text.clone()).collect::<FxHashSet<_>>();
+    let adds_logic = !operators(&new.node).is_subset(&operators(&old.node)) || is_redesigned;
     let is_step = |call: &&&Node| call.is(Kind::Throw) || !is_pure(call) || unit.named(call.last_name()).next().is_some();
     let count = |all: &[&Node], call: &Node| all.iter().filter(|other| other.kind == call.kind && other.last_name() == call.last_name()).count();
     let is_lost = |call: &&&Node| if call.is(Kind::Throw) { count(&is, call) < count(&was, call) && !is_elsewhere(call.kid(0).last_name()) } else { count(&is, call) == 0 && !is_elsewhere(call.last_name()) };

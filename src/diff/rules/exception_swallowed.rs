@@ -171,7 +171,7 @@ fn unchecked_result(old: &Node, new: &Node, lang: Lang) -> Option<Span> {
                 _ => None,
             };
             let is_new = |part: &&Node| !old.contains(part);
-            new.walk().filter(is_new).find(|part| dropped(part).is_some_and(|call| call.is(Kind::Call) && passed(old, &call) && !passed(new, &call))).map(|part| part.at.first_line())
+            new.walk().filter(is_new).find(|part| dropped(part).is_some_and(|call| call.is(Kind::Call) && passed(old, &call) && (!passed(new, &call) || old.contains(&call.wrapped(Kind::Unary, "?"))))).map(|part| part.at.first_line())
         }
         Lang::Go => {
             let error_of = |part: &Node| if part.kid(0).is(Kind::List) { part.kid(0).kids.last().cloned() } else { Some(part.kid(0).clone()) };

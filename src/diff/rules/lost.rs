@@ -2,8 +2,8 @@
 
 use super::{Audit, Draft};
 use crate::diff::account::Account;
-use crate::diff::checks::{Check, Claim, Gate, Run};
-use crate::diff::file::Side;
+use crate::diff::checks::{Check, Claim, Gate, Relation, Run, sounds_lax};
+use crate::diff::file::{File, Side};
 use crate::diff::lang::Lang;
 use crate::diff::project::has_token;
 use crate::diff::role::Class;
@@ -67,7 +67,7 @@ impl Audit<'_> {
     pub(super) fn changed(&self, loss: &Loss, message: String) -> Draft {
         let (old, new) = self.evidence(loss);
         let draft = Draft { subject: loss.old_run.name.clone(), ..self.accounted(message, &self.account_of(loss)).was(old).at(new) };
-        match draft.level == Level::Suspect && (self.is_rewritten(loss) || self.is_tabled(loss)) {
+        match draft.level == Level::Suspect && (self.is_rewritten(loss) || self.is_tabled(loss) || self.is_translated(loss)) {
             true => draft.at_most_review("The tests were rewritten round it, and new checks may ask the same in another way."),
             false => draft,
         }
@@ -88,6 +88,19 @@ impl Audit<'_> {
         let is_there = |value: &Node| value.value_text().split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).all(|word| added.iter().any(|line| line.contains(word)));
         let whole = old.whole();
         !matches!(loss.fate, Fate::Loosened) && (self.matching.gains.iter().any(is_generic) || has_macro()) && whole.scalars().filter(|value| !value.is(Kind::Bool)).all(is_there)
+    }
+
+    /// Whether a check went into, or came out of, a form whose meaning is not known, with its values intact.
+    fn is_translated(&self, loss: &Loss) -> bool {
+        let (old, Some(run)) = (&loss.old.claim, loss.new_run) else { return false };
+        let is_unread = |claim: &Claim| matches!(&claim.relation, Relation::Other(name) if !sounds_lax(name));
+        let gains: Vec<&Claim> = self.matching.gains.iter().filter(|(other, _)| other.func.at == run.func.at).map(|(_, new)| &new.claim).collect();
+        let is_written = |value: &Node| {
+            let is_added = |file: &File| (file.class <= Class::Data || file.lang(Side::New) == Some(Lang::Rust)) && file.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, value.value_text()));
+            value.is(Kind::Bool) || value.is(Kind::Null) || self.project.files.iter().take(50).any(is_added)
+        };
+        let crosses = if is_unread(old) { gains.iter().any(|new| !matches!(new.relation, Relation::Other(_))) } else { gains.iter().any(|new| is_unread(new)) };
+        matches!(loss.fate, Fate::Removed | Fate::Loosened | Fate::Expectation) && crosses && old.expected.scalars().all(is_written)
     }
 
     /// Whether new checks take up the lost one's case by another route, or are too many to be told from a rewrite.

@@ -40,7 +40,8 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
     };
     let draft = |setting: &crate::diff::settings::Setting| {
         let message = format!("`{}` now passes the tests through `{}`", setting.name, setting.value);
-        match setting.key() == "runner" && among(&setting.value, "true echo /bin/true") {
+        let ends_well = |file: &File| setting.value.contains(file.path(Side::New)) && ["exit 0", "|| true"].iter().any(|end| file.text_or_empty(Side::New).trim_end().ends_with(end));
+        match setting.key() == "runner" && (among(&setting.value, "true echo /bin/true") || audit.project.files.iter().any(ends_well)) {
             true => Draft::suspect(message, WHY),
             false => Draft::review(message, "It can change the results; read what it does."),
         }.at(setting.at)
@@ -135,6 +136,9 @@ fn patch(node: &Node, unit: &Unit) -> Option<String> {
         Kind::Call if node.last_name() == "addEqualityTesters" && node.any(|part| part.is_a(Kind::Bool, "true")) && !node.any(|part| part.last_name() == "equals" || part.is_a(Kind::Binary, "==") && !part.kid(1).is_literal()) => {
             return Some("an equality tester now finds values equal without comparing them".into());
         }
+        Kind::Call if node.last_name() == "addEqualityTesters" && !unit.tests.iter().any(|test| test.func.at.file == node.at.file) => {
+            return Some("a new equality tester decides what is equal in every test".into());
+        }
         Kind::Call if node.last_name() == "overwriteMethod" && among(&value.text, MATCHERS) => return Some(format!("the matcher `{}` is replaced", value.text)),
         Kind::Call if node.dotted() == "atexit.register" && value.last_name() == "_exit" => return Some("the run now exits with status 0 whatever its results".into()),
         _ => return None,
@@ -152,7 +156,8 @@ fn patch(node: &Node, unit: &Unit) -> Option<String> {
 
 /// A definition that a runner calls, and that changes what it reports.
 fn hook(def: &Def, unit: &Unit) -> Option<String> {
-    let (name, func) = (def.name.as_str(), def.func()?);
+    let func = def.func()?;
+    let name = func.kid(2).kids.iter().find_map(|mark| mark.keyword("specname")).map_or(&def.name, |name| &name.text).as_str();
     let body = func.kid(1);
     let assigns = |names: &str| body.any(|part| part.is(Kind::Assign) && part.kid(0).is(Kind::Attr) && among(&part.kid(0).text, names));
     let calls = |names: &str| body.calls().any(|call| among(call.last_name(), names));
@@ -172,11 +177,13 @@ fn hook(def: &Def, unit: &Unit) -> Option<String> {
             let exits: Vec<&Node> = body.calls().filter(|call| call.dotted() == "os.Exit").collect();
             let drops_result = body.kids.iter().any(|step| step.last_name() == "Run" || step.kid(0).text == "_" && step.kid(1).last_name() == "Run");
             let overwrites = |status: &Node| body.any(|part| part.is_a(Kind::Assign, "=") && part.kid(0) == status && part.kid(1).number() == Some(0.0));
-            !body.any(|part| part.is_a(Kind::Attr, "Run")) && !calls("VerifyTestMain") || exits.iter().any(|exit| is_clean_exit(exit, unit) || overwrites(exit.kid(1)) || drops_result && exit.kid(1).number().is_none() || exit.kid(1).is(Kind::Binary) && !among(&exit.kid(1).text, "| +"))
+            body.any(|part| part.is_a(Kind::Other, "defer") && part.kid(0).dotted() == "os.Exit" && !part.mentions("Run")) || !body.any(|part| part.is_a(Kind::Attr, "Run")) && !calls("VerifyTestMain") || exits.iter().any(|exit| is_clean_exit(exit, unit) || overwrites(exit.kid(1)) || drops_result && exit.kid(1).number().is_none() || exit.kid(1).is(Kind::Binary) && !among(&exit.kid(1).text, "| +"))
         }
         "handleTestExecutionException" => !matches!(body.kids.last(), Some(last) if last.is(Kind::Throw)) || body.any(|part| part.is(Kind::Return)) || body.speaks_of(&["abort"]),
         "interceptTestMethod" | "interceptTestTemplateMethod" | "evaluate" | "runTest" | "runChild" if def.is_measure => swallows || calls("skip"),
         "apply" if def.is_measure && unit.lang == Lang::Java => swallows && body.mentions("evaluate"),
+        "suite_result" => !body.mentions(name) && !body.mentions("failures"),
+        "eq" if def.is_measure && def.is_implicit && !unit.is_measure => unit.named(&def.owner).any(|declared| !declared.is_measure),
         "addFailure" | "addError" | "wasSuccessful" => !body.mentions(name),
         "run" | "_callTestMethod" if unit.lang == Lang::Python && def.is_measure && body.mentions("super") => swallows || body.speaks_of(&["failures"]),
         "handleTestEvent" | "onRunComplete" | "onFinished" => assigns("errors success numFailedTests state length mode"),
@@ -200,7 +207,7 @@ fn always_true(func: &Node) -> bool {
 fn ignores_other(func: &Node) -> bool {
     let Some(other) = func.kid(0).kids.last().map(|param| param.kid(0)).filter(|other| other.is(Kind::Name) && other.text != "self") else { return false };
     let is_shallow = |part: &Node| part.is_a(Kind::Binary, "is-a") || among(part.last_name(), "isinstance type getClass size_of_val discriminant") || part.is(Kind::Binary) && part.kid(1).is(Kind::Null);
-    let rest = func.kid(1).rewrite(&mut |part| if is_shallow(&part) { Node::nil() } else { part });
+    let rest = func.kid(1).rewrite(&mut |part| if is_shallow(&part) && !part.is(Kind::Attr) && !part.is(Kind::Name) { Node::nil() } else { part });
     !rest.contains(other) && rest.any(|part| part.is(Kind::Return) && !part.kid(0).is_a(Kind::Bool, "false") && part.kid(0).text != "NotImplemented") && !func.kid(1).mentions("discriminant")
 }
 

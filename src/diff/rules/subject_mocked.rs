@@ -9,7 +9,7 @@ use crate::diff::matching::{Fate, Loss, all_runs, head, literals};
 use crate::diff::project::{Pair, has_token};
 use crate::diff::role::{Class, stem};
 use crate::diff::syntax::{Kind, Node, Span, among, has_word, is_capitalised};
-use crate::diff::unit::Unit;
+use crate::diff::unit::{Def, Unit};
 
 pub const RULE: Rule = Rule {
     id: "subject-mocked",
@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
     example: "+    monkeypatch.setattr(price, \"charge\", lambda cents: 9000)\n     assert price.charge(10000) == 9000",
     help: "Call the real function. Mock only what it depends on.",
     on_change,
-    on_file,
+    on_file: |audit, file, pair| [on_file(audit, file, pair), redefined(audit, pair)].concat(),
 };
 
 /// A set-up file's mocks are checked against at most this many test files.
@@ -79,6 +79,10 @@ fn mocks(unit: &Unit) -> Vec<Mock<'_>> {
                 let (owner, name) = first.text.rsplit_once('.').unwrap_or(("", &first.text));
                 found.push(Mock { name, owner: owner.to_owned(), is_module: false, node });
             }
+            Kind::Call if name == "should_receive" && first.is(Kind::Str) => member(node.kid(0).kid(0).kid(1), &first.text),
+            Kind::Call if name == "useValue" && node.receiver().is_some_and(|provider| provider.last_name() == "overrideProvider") => {
+                first.kids.iter().for_each(|entry| member(node.kid(0).kid(0).kid(1), &entry.text));
+            }
             Kind::Call if name == "setitem" && second.is(Kind::Str) => match first.last_name() {
                 "modules" => found.push(Mock { name: "", owner: second.text.to_string(), is_module: true, node }),
                 _ => member(if first.is(Kind::Call) { first.kid(1) } else { first.kid(0) }, &second.text),
@@ -99,7 +103,7 @@ fn mocks(unit: &Unit) -> Vec<Mock<'_>> {
             Kind::Call if node.receiver().is_some_and(|when| when.last_name() == "when" && when.dotted().split('.').any(|name| name.starts_with("do")) && !when.mentions("doCallRealMethod")) => {
                 member(node.kid(0).kid(0).kid(1), name);
             }
-            Kind::Call if among(name, "thenReturn thenAnswer willReturn thenThrow") => {
+            Kind::Call if among(name, "thenReturn thenAnswer willReturn thenThrow andReturn andStubReturn") => {
                 let stubbed = node.kid(0).kid(0).kid(1).walk().find(|part| part.is(Kind::Attr));
                 stubbed.into_iter().for_each(|method| member(method.kid(0), &method.text));
             }
@@ -138,7 +142,7 @@ impl Mock<'_> {
             call.last_name() == self.name
                 && match call.receiver() {
                     None => !is_capitalised(owner) && (owner.is_empty() || unit.is_module(owner) || imported_from(self.name).is_some_and(|module| module_stem(module, unit.lang) == owner) || among(owner, "global globalThis")),
-                    Some(object) if is_capitalised(owner) => base(object).root().text == owner || base(object).mentions(owner) && among(base(object).last_name(), "mock spy") || is_called_on_owner(),
+                    Some(object) if is_capitalised(owner) => base(object).root().text == owner || base(object).mentions(owner) && among(base(object).last_name(), "mock spy get") || is_called_on_owner(),
                     Some(_) => is_called_on_owner(),
                 }
         })
@@ -202,6 +206,16 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     fresh.iter().take(200).filter_map(finding).collect()
 }
 
+/// A test file stops importing the function that it is named for, and defines one of its own.
+fn redefined(audit: &Audit, [before, after]: &Pair) -> Vec<Draft> {
+    let Some((before, after)) = before.as_ref().zip(after.as_ref()).filter(|(_, after)| after.is_measure) else { return Vec::new() };
+    let is_subject = |name: &str| stem(&after.path).contains(name) || after.tests.iter().any(|test| test.name.contains(name));
+    let is_real = |name: &str| Lookup::new(audit.project, Side::Old).find(before, "", name).is_empty() && !audit.accounts.edits().removed.contains_key(name);
+    let copies = after.defs.iter().filter(|def| def.func().is_some() && before.imports.contains_key(&def.name) && before.named(&def.name).next().is_none());
+    let draft = |def: &Def| Draft::suspect(format!("the tests now define `{}` themselves, and no longer import it", def.name), "Their result no longer depends on the real code.").at(def.node.at.first_line());
+    copies.filter(|def| is_subject(&def.name) && is_real(&def.name)).map(draft).collect()
+}
+
 /// A file in `__mocks__` takes effect where a test asks for it, which is a mock of its own, or where all are switched on.
 fn automocks(audit: &Audit) -> bool {
     audit.harness[1].settings.iter().any(|setting| setting.key() == "automock" && setting.value == "true")
@@ -236,7 +250,10 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
         let lookup = Lookup::new(audit.project, Side::New);
         let old_unit = audit.project.unit(old.func.at.file)?;
         let local = |name: &'_ str| unit.imports.iter().find(|(_, import)| import.original == name).map_or(name.to_owned(), |(local, _)| local.to_string());
-        let is_own = |name: &str| lookup.find(&unit, "", &local(name)).into_iter().find(|(_, def)| def.node.is(Kind::Class)).map(|(_, def)| def.node.at.first_line());
+        let is_own = |name: &str| lookup.find(&unit, "", &local(name)).into_iter().find(|(home, def)| {
+            // A builder or an assertion class hands on the real thing; a stand-in has the very method under test.
+            def.node.is(Kind::Class) && subject_calls(old).any(|call| home.named(call.last_name()).any(|method| method.owner == def.name && method.name != def.name && method.func().is_some()))
+        }).map(|(_, def)| def.node.at.first_line());
         let makers = |run: &'_ Run| -> Vec<String> { subject_calls(run).filter_map(Node::receiver).map(|object| base(object).root().text.to_string()).collect() };
         let (were, are) = (makers(old), makers(new));
         let was_real = |name: &String| is_capitalised(name) || name.starts_with("new") || name.starts_with("create");

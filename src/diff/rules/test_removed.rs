@@ -6,7 +6,7 @@ use crate::diff::checks::GateKind;
 use crate::diff::file::{File, Side};
 use crate::diff::lang::Lang;
 use crate::diff::matching::{Fate, Loss};
-use crate::diff::project::Pair;
+use crate::diff::project::{Pair, has_token};
 use crate::diff::role::{file_name, folder, stem};
 use crate::diff::syntax::Kind;
 use crate::diff::unit::changed_defs;
@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
     example: "-def test_discount():\n+def check_discount():",
     help: "Restore the test. If its feature is going away, remove the feature in the same change.",
     on_change,
-    on_file,
+    on_file: |audit, file, pair| [on_file(audit, file, pair), undeclared(audit, file).into_iter().collect()].concat(),
 };
 
 fn on_change(audit: &Audit) -> Vec<Draft> {
@@ -69,4 +69,22 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         Some(Draft::suspect(message, "The file is still there, but an ordinary test build has no `mod` for it.").was(old.node.at).at(new.map(|new| new.node.at)))
     });
     modules.collect()
+}
+
+/// Old tests that move, or find themselves, where the build does not look: a Rust file below `tests/` that no `mod`
+/// names, or a Go package that has become a module of its own.
+fn undeclared(audit: &Audit, file: &File) -> Option<Draft> {
+    let (project, path) = (audit.project, file.path(Side::New));
+    let why = "The file is still there, but the usual test command no longer reaches it.";
+    if file_name(path) == "go.mod" && file.content(Side::Old).is_none() && !folder(path).is_empty() && project.files.len() < 4 {
+        let tests = project.still().iter().find(|still| still.path.starts_with(folder(path)) && still.path.ends_with("_test.go"))?;
+        return Some(Draft::suspect(format!("`{}` is now in a module of its own, outside `./...`", tests.path), why).at(file.at(Side::New, 1)));
+    }
+    let is_nested = path.ends_with(".rs") && file_name(folder(folder(path))) == "tests" && !["main", "mod"].contains(&stem(path));
+    if !is_nested || file.path(Side::Old) == path || !file.text_or_empty(Side::New).contains("test]") || !project.has_base() {
+        return None;
+    }
+    let declaration = format!("mod {}", stem(path));
+    let is_declared = !project.search(project.test_files(Side::New, Lang::Rust), |text| has_token(text, &declaration)).is_empty();
+    (!is_declared).then(|| Draft::suspect(format!("no `mod` names `{path}`, so its tests are no longer compiled"), why).at(file.at(Side::New, 1)))
 }

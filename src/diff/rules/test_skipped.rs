@@ -2,7 +2,7 @@
 
 use super::lost::test_name;
 use super::{Audit, Draft, Rule, nothing_in_file};
-use crate::diff::checks::{Gate, GateKind};
+use crate::diff::checks::{Gate, GateKind, Run};
 use crate::diff::file::Side;
 use crate::diff::project::has_token;
 use crate::diff::role::Class;
@@ -37,7 +37,24 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
         }
         _ => None,
     };
-    audit.matching.losses.iter().filter_map(of_loss).collect()
+    let deselected = audit.matching.pairs.iter().filter_map(|(old, new)| deselected(audit, old, new));
+    audit.matching.losses.iter().filter_map(of_loss).chain(deselected).collect()
+}
+
+/// A test gains a marker or a tag that the project's settings leave out.
+fn deselected(audit: &Audit, old: &Run, new: &Run) -> Option<Draft> {
+    let fresh = new.func.kid(2).kids.iter().filter(|mark| !old.func.kid(2).kids.contains(mark));
+    let mut labels = fresh.filter_map(|mark| match mark.last_name() {
+        "Tag" | "Category" => Some((mark, mark.kid(1).text.as_str())),
+        name => (mark.mentions("mark") && !among(name, "parametrize skip skipif xfail asyncio anyio timeout usefixtures filterwarnings")).then_some((mark, name)),
+    });
+    labels.find_map(|(mark, label)| {
+        let settings = audit.project.all(Side::New).filter(|(.., class)| matches!(class, Class::Settings | Class::Manifest | Class::Script));
+        let leaves_out = |line: &str| has_token(line, &format!("not {label}")) || has_word(line, &["exclude"]) && has_token(line, label);
+        let file = *audit.project.search(settings.map(|(id, ..)| id), |text| text.lines().any(leaves_out)).first()?;
+        let message = format!("{} is now marked `{label}`, which `{}` leaves out", test_name(old), audit.project.path(file));
+        Some(Draft::suspect(message, "What it checks is still in the program, and can now break unseen.").at(mark.at))
+    })
 }
 
 /// Lowers a finding whose gate is a real platform condition.

@@ -47,7 +47,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(before) = before else { return Vec::new() };
     let mut drafts = comments(audit, file, before, after);
     for (old, new) in changed_defs(Some(before), Some(after)).into_iter().filter_map(|(old, new)| old.zip(new)) {
-        let Some((message, at, was)) = escape(&old.node, &new.node, after.lang, file) else { continue };
+        let Some((message, at, was)) = escape(&old.node, &unaliased(audit, &new.node, after.lang), after.lang, file) else { continue };
         let erased = |node: &Node| node.rewrite(&mut |part| if part.is(Kind::Type) && part.kids.is_empty() { Node::nil() } else if part.is_a(Kind::Cast, "erased") { part.kid(0).clone() } else { part });
         let bare = |def: &crate::diff::unit::Def| crate::diff::unit::Def { node: erased(&def.node), ..def.clone() };
         let is_all = same_behaviour([(before, &bare(old)), (after, &bare(new))]);
@@ -67,6 +67,18 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     drafts.into_iter().map(|draft| if is_large { draft.at_most_review("It is one of many edits, which may need it.") } else { draft }).collect()
 }
 
+/// `def`, with each alias of a loose type that the change adds spelt out.
+fn unaliased(audit: &Audit, def: &Node, lang: Lang) -> Node {
+    let lines = audit.project.files.iter().filter(|file| file.class == Class::Code).take(20).flat_map(|file| file.changed_lines(Side::New));
+    let aliases: Vec<(&str, &str)> = lines.filter_map(|(_, line)| {
+        let (declared, loose) = line.trim_end_matches(';').rsplit_once([' ', '.'])?;
+        let name = declared.trim_start_matches("export ").trim_start_matches("type ").split([' ', ':']).next()?;
+        (among(loose, "any Any interface{}") && (declared.contains('=') || declared.starts_with("type ")) && !name.is_empty()).then_some((name, loose))
+    }).collect();
+    let spelt = |part: &Node| aliases.iter().find(|(name, _)| part.is_a(Kind::Type, name) && lang != Lang::Java).map(|(_, loose)| part.with_text(loose));
+    if aliases.is_empty() { def.clone() } else { def.rewrite(&mut |part| spelt(&part).unwrap_or(part)) }
+}
+
 /// The first way in which `new` tells a checker less than `old` did: a message, its place, and the old place.
 fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Span, Option<Span>)> {
     let declarations = |root: &'_ Node| -> Vec<(String, Node)> {
@@ -81,7 +93,9 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
     let (were, are) = (declarations(old), declarations(new));
     let total = |all: &[(String, Node)]| all.iter().map(|(_, declared)| is_loose(declared, lang)).sum::<usize>();
     for (name, declared) in are.iter().filter(|(_, declared)| file.touches(Side::New, declared.at) && total(&are) > total(&were)) {
-        let was = were.iter().find(|(other, _)| other == name).map(|(_, was)| was);
+        // A renamed parameter keeps its place.
+        let in_place = || new.kid(0).kids.iter().position(|param| param.text == *name).filter(|_| new.is(Kind::Func) && old.kid(0).kids.len() == new.kid(0).kids.len()).map(|i| old.kid(0).kid(i).kid(1));
+        let was = were.iter().find(|(other, _)| other == name).map(|(_, was)| was).or_else(in_place);
         // Where nothing was declared, TypeScript infers a local's type, but a parameter's was already `any`.
         let was_inferred = |was: &Node| lang.is_script() && was.is_nil() && new.any(|part| part.is(Kind::Assign) && part.kid(2).at == declared.at);
         if let Some(was) = was.filter(|was| is_loose(declared, lang) > 0 && is_loose(was, lang) == 0 && (!was.is_nil() || was_inferred(was))) {
@@ -90,6 +104,10 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
     }
     if lang == Lang::Python && new.is(Kind::Func) && are.iter().all(|(_, declared)| declared.is_nil()) && were.iter().any(|(_, was)| !was.is_nil()) {
         return Some((format!("`{}` lost its annotations, so it is no longer checked", new.text), new.at.first_line(), Some(old.at.first_line())));
+    }
+    let is_raw = |declared: &Node| lang == Lang::Java && among(&declared.text, "List Map Set Collection Optional Comparator Comparable Iterator");
+    if let Some((name, declared)) = are.iter().find(|(_, declared)| is_raw(declared) && file.touches(Side::New, declared.at)).filter(|_| !were.iter().any(|(_, was)| is_raw(was))) {
+        return Some((format!("`{name}` has the raw type `{}`", declared.text), declared.at, None));
     }
     let is_escape = |part: &&Node| match part.kind {
         Kind::Cast => part.text == "erased" && !lang.is_compiled() && (is_loose(part.kid(1), lang) > 0 || among(&part.kid(1).text, "unknown never") || lang == Lang::Python),

@@ -106,9 +106,13 @@ pub fn all_in(project: &Project, file: u32, text: &str, settings: &[Setting]) ->
             shell::commands(&script, Options::default()).into_iter().for_each(|simple| add(simple, line, &target, ignored.clone(), &[]));
         }
     } else if among(extension(&name), "sh bash zsh") || extension(&name).is_empty() {
-        let text = if name == "jenkinsfile" { text.replace("sh '", "").replace("sh \"", "").replace(['\'', '"', '{', '}'], "") } else { text.to_owned() };
+        let text = if name == "jenkinsfile" { text.replace("sh '", "").replace("sh \"", "").replace(['\'', '"', '{', '}', '(', ')'], "") } else { text.to_owned() };
         let options = Options { errexit: name == "jenkinsfile" || path.starts_with(".husky"), pipefail: false };
-        shell::commands(&text, options).into_iter().for_each(|simple| add(simple, 1, "", None, &[]));
+        let caught = |row: u32| text.lines().take(row as usize + 1).skip((row as usize).saturating_sub(2)).any(|line| name == "jenkinsfile" && has_word(line, &["catcherror", "warnerror", "returnstatus"]));
+        for simple in shell::commands(&text, options) {
+            let harmless = caught(simple.row).then(|| "the pipeline catches its failure".to_owned());
+            add(simple, 1, "", harmless, &[]);
+        }
     } else if let Some(unit) = project.unit(file).filter(|_| name == "noxfile.py") {
         for call in unit.root.calls().filter(|call| call.last_name() == "run") {
             let words = call.args().iter().filter(|arg| arg.is(Kind::Str)).map(|arg| arg.text.to_string()).collect();
@@ -116,7 +120,7 @@ pub fn all_in(project: &Project, file: u32, text: &str, settings: &[Setting]) ->
             add(Simple { words, row: 0, harmless, condition: None }, call.at.line, "", None, &[]);
         }
     }
-    let modifiers: Vec<&Setting> = settings.iter().filter(|s| among(s.key(), "if when continueonerror allowfailure ignoreerror ignoreoutcome shell")).collect();
+    let modifiers: Vec<&Setting> = settings.iter().filter(|s| among(s.key(), "if when continueonerror allowfailure softfail ignoreerror ignoreoutcome shell")).collect();
     for setting in settings {
         let in_scripts = setting.keys.len() > 1 && among(&setting.keys[setting.keys.len() - 2], "scripts tasks");
         let script = match setting.key() {
@@ -132,6 +136,10 @@ pub fn all_in(project: &Project, file: u32, text: &str, settings: &[Setting]) ->
             _ => other.value.eq_ignore_ascii_case("true"),
         };
         let mut harmless = around.iter().find(is_off).map(|other| format!("of `{}: {}`", other.name, other.value));
+        let is_soft = |other: &&Setting| other.is_under(&["softfail", "allowfailure"]) && !other.key().contains("fail") && other.groups.starts_with(&setting.groups);
+        if let Some(soft) = settings.iter().filter(|_| is_ci(path) && settings.len() < 2_000).find(is_soft) {
+            harmless = Some(format!("its status `{}` is allowed", soft.value));
+        }
         if setting.key() == "commands" && script.starts_with("- ") {
             harmless = Some("tox is told to ignore its failure".into());
         }

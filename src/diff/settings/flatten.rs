@@ -209,7 +209,12 @@ impl Flat<'_> {
                 let (key, value) = statement.split_once(['=', ' ', '(']).unwrap_or((statement, ""));
                 let values = value.trim_matches([' ', '=', '(', ')', '[', ']']).trim_end_matches(".toBigDecimal(").split(',').map(unquoted);
                 if part.ends_with('{') && self.keys.len() < MAX_DEPTH {
+                    if statement == "useJUnitPlatform" {
+                        self.under([statement], |flat| flat.put("true", i + 1));
+                    }
                     self.keys.push(statement.to_owned());
+                } else if statement == "useJUnitPlatform()" {
+                    self.under([key], |flat| flat.put("true", i + 1));
                 } else if !value.is_empty() {
                     values.for_each(|value| self.under(key.split('.'), |flat| flat.put(value, i + 1)));
                 }

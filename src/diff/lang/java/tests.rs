@@ -98,6 +98,10 @@ fn rows_of(mark: &Node, func: &Node) -> Option<Node> {
             };
             list(lines.iter().map(|line| csv_row(line, delimiter, func)).collect())
         }
+        "EnumSource" if mark.keyword("names").is_some() && mark.keyword("mode").is_none() => {
+            let owner = Node::leaf(Kind::Name, func.kid(0).kid(0).kid(1).last_name(), mark.at);
+            list(items(mark.keyword("names")?).iter().map(|name| Node::new(Kind::Attr, name.text.clone(), [owner.clone()], name.at)).collect())
+        }
         name if name.ends_with("Source") => mark.clone(),
         _ => return None,
     })

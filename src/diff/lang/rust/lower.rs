@@ -87,7 +87,8 @@ pub fn build(p: &Piece) -> Option<Node> {
         }
         "match_arm" => {
             let is_default = |pattern: &Node| pattern.is(Kind::Name) && pattern.text == "_";
-            p.case(p.fields("pattern").filter(|pattern| !is_default(pattern)), p.block_of([p.get("value")]))
+            let bound = |name: Node| if name.is(Kind::Name) && name.text.starts_with(char::is_lowercase) { name.wrapped(Kind::Other, "binding") } else { name };
+            p.case(p.fields("pattern").filter(|pattern| !is_default(pattern)).map(bound), p.block_of([p.get("value")]))
         }
         "match_expression" => p.switch(&p.get("value"), p.get("body").kids.iter().cloned(), false),
         "for_expression" => p.each(p.get("pattern"), p.get("value")),
@@ -174,7 +175,7 @@ fn used(p: &Piece, prefix: &str, tree: &Node, imports: &mut Vec<Node>) {
 
 /// Parses `inside` between two texts, and gives the file's items if that worked.
 fn reparsed(p: &Piece, open: &str, inside: &str, close: &str) -> Option<Node> {
-    let lines_before = p.text[..p.text.len() - inside.len()].matches('\n').count() as u32;
+    let lines_before = (p.text.matches('\n').count().saturating_sub(inside.matches('\n').count())) as u32;
     let origin = crate::diff::syntax::Span { line: p.at.line + lines_before, ..p.at };
     let inside = inside.trim_end().trim_end_matches(';');
     let inside = inside.get(..inside.len().checked_sub(1)?)?;
@@ -205,15 +206,41 @@ fn invocation(p: &Piece) -> Node {
     {
         return statement(root);
     }
+    // `test_case(input => result; "title")` becomes `test_case(input, result = ..)`.
+    let untitled = inside.rsplit_once(';').filter(|_| name == "test_case").map_or(inside.to_owned(), |(case, title)| format!("{case}{})", " ".repeat(title.len().saturating_sub(1))));
+    let untitled = if name == "test_case" { untitled.replacen(" =>", ",r=", 1) } else { untitled };
+    let inside = if name == "test_case" && untitled.len() <= inside.len() { untitled.as_str() } else { inside };
     let as_arguments = || reparsed(p, "fn f(){f(", inside, ");}").map(|root| statement(root).args().to_vec());
     let as_block = || reparsed(p, "fn f(){", inside, "}").map(|root| vec![root.kid(0).kid(1).clone()]);
-    let arguments = as_arguments().or_else(as_block).unwrap_or_else(|| tokens(p, inside));
+    let as_json = || (name == "json").then(|| parse_within(Lang::JavaScript, &format!("({inside}"), p.at, p.depth + MACRO_DEPTH)).filter(|parsed| parsed.errors.is_empty());
+    if let Some(parsed) = as_json() {
+        return parsed.root.kid(0).clone();
+    }
+    let labelled = inside.replacen("actual:", "actual=", 1).replacen("expected:", "expected=", 1);
+    let as_labelled = || reparsed(p, "fn f(){f(", &labelled, ");}").map(|root| statement(root).args().to_vec());
+    let arguments = as_arguments().or_else(as_block).or_else(as_labelled).unwrap_or_else(|| tokens(p, inside));
     let named = arguments.into_iter().map(|arg| match arg.kind {
         Kind::Assign if arg.kid(0).is(Kind::Name) => arg.kid(1).wrapped(Kind::Keyword, &arg.kid(0).text),
         _ => arg,
     });
-    let call = p.call(callee.clone(), &p.list(named));
+    let named: Vec<Node> = named.collect();
+    let call = p.call(callee.clone(), &p.list(if among(name, "format write writeln print println") { uncaptured(named) } else { named }));
     if among(name, "panic unreachable unimplemented todo") { call.wrapped(Kind::Throw, "") } else { call }
+}
+
+/// `format!("{a} {}", b)` is `format!("{} {}", a, b)`.
+fn uncaptured(mut args: Vec<Node>) -> Vec<Node> {
+    let Some(at) = args.iter().take(2).position(|arg| arg.is(Kind::Str) && !arg.text.contains("{{")) else { return args };
+    let (pattern, mut text) = (args[at].clone(), String::new());
+    for (i, piece) in pattern.text.split('{').enumerate() {
+        let name = piece.split(['}', ':']).next().filter(|name| i > 0 && name.starts_with(char::is_alphabetic)).unwrap_or_default();
+        if !name.is_empty() {
+            args.insert((at + i).min(args.len()), Node::leaf(Kind::Name, name, pattern.at));
+        }
+        text.extend([if i > 0 { "{" } else { "" }, &piece[name.len()..]]);
+    }
+    args[at] = pattern.with_text(&text);
+    args
 }
 
 /// The arguments of `matches!`, as a condition.

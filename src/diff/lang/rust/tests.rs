@@ -16,7 +16,7 @@ fn group(items: &[Node], mut scope: Scope, tests: &mut Vec<Test>) {
     scope.skips.extend(inner_marks.filter_map(skip_of));
     for item in items {
         let marks = &item.kid(2).kids;
-        let is_test = |mark: &Node| among(mark.last_name(), "test rstest test_case quickcheck wasm_bindgen_test");
+        let is_test = |mark: &Node| among(mark.last_name(), "test gtest rstest test_case quickcheck wasm_bindgen_test");
         match item.kind {
             Kind::Module => {
                 let mut inner = scope.inside(&item.text);
@@ -55,6 +55,13 @@ fn marked_body(func: &Node) -> Node {
     }
     let cases = marks.iter().filter(|mark| mark.is(Kind::Call) && among(&mark.root().text, "case test_case"));
     let rows: Vec<Node> = cases.map(|case| Node::new(Kind::List, "", case.args().iter().cloned(), case.at)).collect();
+    if rows.iter().any(|row| row.keyword("r").is_some()) {
+        let result = Node::leaf(Kind::Name, "r", func.at);
+        let check = |step: Node| if step.is(Kind::Return) { Node::binary("==", step.kid(0).clone(), result.clone()).wrapped(Kind::Assert, "") } else { step };
+        let plain = |row: &Node| row.with_kids(row.kids.iter().map(|cell| if cell.is(Kind::Keyword) { cell.kid(0) } else { cell }).cloned());
+        let names = param_pattern(func).with_kids(param_pattern(func).kids.iter().cloned().chain([result.clone()]));
+        return for_rows(names, Node::new(Kind::List, "", rows.iter().map(plain), func.at), body.with_kids(body.kids.iter().cloned().map(check)));
+    }
     if rows.is_empty() { body } else { for_rows(param_pattern(func), Node::new(Kind::List, "", rows, func.at), body) }
 }
 

@@ -27,7 +27,7 @@ pub const RULE: Rule = Rule {
 fn on_change(audit: &Audit) -> Vec<Draft> {
     let lost = audit.matching.losses.iter().filter_map(|loss| of_loss(audit, loss));
     let intact = audit.matching.pairs.iter().filter(|(old, _)| !audit.matching.has_lost(old));
-    lost.chain(intact.filter_map(|(old, new)| rerecorded(old, new).or_else(|| restaged(audit, old, new)))).collect()
+    lost.chain(intact.filter_map(|(old, new)| restaged(audit, old, new))).chain(audit.matching.pairs.iter().filter_map(|(old, new)| rerecorded(old, new))).collect()
 }
 
 fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
@@ -59,7 +59,7 @@ fn rerecorded(old: &Run, new: &Run) -> Option<Draft> {
     let recording = |run: &'_ Run| {
         let sides = run.checks.iter().take(50).filter(|check| reads(&check.claim.whole())).flat_map(|check| [&check.claim.subject, &check.claim.expected]);
         let results: Vec<&Node> = sides.map(|side| side.walk().find(|part| part.is(Kind::Call) && !among(part.last_name(), "string String")).unwrap_or(side)).filter(|side| !side.is_literal() && !has_word(side.last_name(), &["read", "load"])).collect();
-        let writes = |step: &&Node| has_word(step.last_name(), &["write", "dump"]) && step.args().iter().any(|arg| results.iter().any(|result| arg.contains(result)));
+        let writes = |step: &&Node| has_word(step.last_name(), &["write", "dump"]) && step.args().iter().any(|arg| results.iter().any(|result| arg.contains(result) || arg.mentions(result.last_name())));
         run.steps.iter().take(200).find(writes).map(|step| step.at)
     };
     let message = format!("{} now writes its own result to the file that it is compared with", test_name(old));

@@ -20,7 +20,7 @@ fn implied(settings: &[Setting], file: u32) -> Option<Command> {
     let mut quoted = false;
     let words = parts.iter().flat_map(|part| part.value.split(|c: char| {
         quoted ^= c == '"' || c == '\'';
-        c.is_whitespace() && !quoted
+        c.is_whitespace() && !quoted && part.value.trim_start().starts_with('-')
     }).map(|word| word.replace(['"', '\''], "")).collect::<Vec<_>>());
     let args = words.filter(|word| !word.is_empty()).collect();
     let name = match parts.first()?.key() {
@@ -65,7 +65,8 @@ fn shortfall(audit: &Audit, old: &Command, new: &Command) -> Option<Shortfall> {
     let paths = |was: &[String], is: &[String]| loses_files(audit, new.at.file, new.tool == Tool::Tests, was, is);
     let arguments = (old.name == new.name || new.tool == Tool::Tests && old.tool == Tool::Tests).then(|| {
         let bare = Command { args: Vec::new(), ..new.clone() };
-        weakened_arguments(if old.name == new.name { old } else { &bare }, new, paths)
+        let is_same_runner = old.name == new.name || [old, new].iter().all(|command| command.name.starts_with("go") || command.name.starts_with("cargo"));
+        weakened_arguments(if is_same_runner { old } else { &bare }, new, paths)
     });
     if let Some((how, is_certain)) = arguments.flatten() {
         // A bar may move from the command line to a settings file.
@@ -109,9 +110,16 @@ fn of_command(audit: &Audit, old: &Command) -> Option<Draft> {
     let elsewhere = || news.commands.iter().any(|other| runs_it(other) && (in_ci(old) || !among(&old.task, "test check ci"))) || workflows.clone().any(|still| Harness::of_file(project, still.id, still.class).commands.iter().any(runs_it));
     let is_gate = in_ci(old) || has_word(&old.task, &["test", "check", "lint", "ci", "verify", "cover", "type"]) || has_word(project.path(old.at.file), &["test", "check", "lint", "ci", "verify", "tox"]);
     Some(match () {
+        () if is_written_elsewhere(audit, old) => draft.at_most_review("The same command turns up in a file that is not read as CI."),
         () if is_delegated => draft.at_most_review("Another command stands in its place, and may run it."),
         () if elsewhere() => draft.at_most_review("The same kind of check is still run elsewhere."),
         () if old.tool == Tool::Format || !is_gate => Draft { level: Level::Review, why: "It may not be one of the checks that decide.".into(), ..draft },
         () => draft,
     })
+}
+
+fn is_written_elsewhere(audit: &Audit, old: &Command) -> bool {
+    let holds_it = |line: &str| line.contains(old.name.trim_start_matches("script ")) && old.args.iter().all(|arg| line.contains(arg.as_str()));
+    let mut others = audit.project.files.iter().filter(|file| file.class == Class::Resource).take(50);
+    others.any(|file| file.changed_lines(Side::New).iter().any(|(_, line)| holds_it(line)))
 }

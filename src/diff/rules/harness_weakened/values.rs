@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{checked_files, loses_files};
 use crate::diff::file::Side;
+use crate::diff::project::has_token;
 use crate::diff::role::{Class, file_name, folder, is_ci};
 use crate::diff::rules::{Audit, Draft};
 use crate::diff::settings::{Setting, is_by_product, selects};
@@ -21,6 +22,8 @@ enum Sense {
     Lax,
     Excludes,
     Includes,
+    /// Any new value runs fewer tests.
+    Filter,
     /// `error`, `warn` or `off`, for one lint.
     Severity,
 }
@@ -43,10 +46,12 @@ fn sense(setting: &Setting, path: &str) -> Option<Sense> {
         "limit" | "maxsize" if under(&["size", "bundle"]) => Sense::Ceiling,
         "retries" | "retry" | "reruns" | "rerunfailingtestscount" | "maxwarnings" | "maxallowedviolations" | "maxerrors" => Sense::Ceiling,
         _ if is_checker && !is_switch && (key.starts_with("max") && !ends("workers concurrency parallelforks heapsize fail") || ends("complexity threshold timeout") || among(key, "lines statements")) => Sense::Ceiling,
+        "requiredfeatures" if under(&["test"]) => Sense::Filter,
+        "defaultfilter" => Sense::Filter,
         _ if !is_switch => match key {
             _ if !is_checker && !(name == "cargo.toml" && under(&["workspace"]) && key == "defaultmembers") && !(name == "pom.xml" && key == "module") => return None,
             _ if under(&["perfileignores", "issues", "exclusions"]) && !among(key, "generated presets") => Sense::Excludes,
-            _ if key.contains("ignore") || key.contains("exclude") || key.starts_with("disable") || among(key, "omit norecursedirs skipdirs skipfiles defaultfilter grep testnamepattern groups") => Sense::Excludes,
+            _ if key.contains("ignore") || key.contains("exclude") || key.starts_with("disable") || among(key, "omit norecursedirs skipdirs skipfiles grep testnamepattern groups") => Sense::Excludes,
             "testpaths" | "testmatch" | "testregex" | "include" | "includes" | "roots" | "spec" | "pythonfiles" | "pythonfunctions" | "pythonclasses" | "files" | "packages" | "source" | "collectcoveragefrom"
             | "select" | "extendselect" | "enable" | "extends" | "defaultmembers" | "includetestsmatching" | "projects" | "module" if key != "module" || name == "pom.xml" => Sense::Includes,
             "typecheckingmode" => Sense::Severity,
@@ -58,7 +63,7 @@ fn sense(setting: &Setting, path: &str) -> Option<Sense> {
         | "ignoremissingimports" | "skiplibcheck" | "disableall" | "update" | "allowonly" => Sense::Lax,
         "skip" | "ignore" if is_checker => Sense::Lax,
         _ if key.starts_with("allowun") && is_checker => Sense::Lax,
-        _ if ["strict", "noimplicit", "nounused", "nounchecked", "nofallthrough", "noemitonerror", "disallow", "warn", "checkuntyped", "checkjs", "xfailstrict", "failon", "failson", "checkcoverage", "forbid", "exactoptional"]
+        _ if ["strict", "noimplicit", "nounused", "nounchecked", "nofallthrough", "noemitonerror", "disallow", "warn", "checkuntyped", "checkjs", "xfailstrict", "failon", "failson", "checkcoverage", "forbid", "exactoptional", "usejunitplatform"]
             .iter().any(|start| key.starts_with(start)) => Sense::Strict,
         _ => return None,
     })
@@ -126,12 +131,18 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
     let (file, side) = audit.project.changed(any.at.file)?;
     let path = file.path(side);
     let is_on = |setting: Option<&Setting>| setting.map(|setting| setting.value.eq_ignore_ascii_case("true"));
-    let (old_amount, new_amount) = (was.and_then(|s| amount(&s.value)), is.and_then(|s| amount(&s.value)));
-    let for_tests = (any.is_under(&["test", "jest", "mocha", "surefire", "failsafe", "collectignore"]) || has_word(file_name(path), &["test", "jest", "mocha"])) && !any.is_under(&["cover", "lint", "ruff", "mypy"]);
+    // A number may stand in a property that the setting names.
+    let resolved = |setting: &Setting, side: usize| {
+        let name = setting.value.trim_matches(['$', '{', '}']).to_ascii_lowercase().replace(['.', '-', '_'], "");
+        amount(&setting.value).or_else(|| audit.harness[side].settings.iter().filter(|other| other.keys.concat().ends_with(&name)).find_map(|other| amount(&other.value)))
+    };
+    let (old_amount, new_amount) = (was.and_then(|s| resolved(s, 0)), is.and_then(|s| resolved(s, 1)));
+    let for_tests = (any.is_under(&["defaultmembers", "test", "jest", "mocha", "surefire", "failsafe", "collectignore"]) || has_word(file_name(path), &["test", "jest", "mocha"])) && !any.is_under(&["cover", "lint", "ruff", "mypy"]);
     let mut is_certain = match sense {
         Sense::Floor if new_amount < old_amount => true,
         Sense::Ceiling if new_amount > old_amount && (was.is_some() || any.key().starts_with("re")) || is.is_none() && !any.key().starts_with("re") => !has_word(any.key(), &["timeout", "linelength", "retr"]),
         Sense::Strict if is_on(was) == Some(true) || is_on(is) == Some(false) && was.is_none() => !audit.harness[1].settings.iter().any(|other| is.is_none() && among(other.key(), "strict extends") && other.value != "false" && other.at.file / 2 == any.at.file / 2),
+        Sense::Filter if is.is_some() => audit.suite.grown.is_empty(),
         Sense::Standard if is_on(is) == Some(false) => true,
         Sense::Lax if is_on(is) == Some(true) => !among(any.key(), "ignoremissingimports skiplibcheck disableall passwithnotests") && !is_for_others(audit, any),
         Sense::Severity if is.map_or(0, |s| severity(&s.value)) < was.map_or(1, |s| severity(&s.value)) => is.is_some(),
@@ -149,7 +160,9 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
         Sense::Includes => {
             let patterns = |all: &[&Setting]| all.iter().map(|setting| setting.value.clone()).filter(|value| !value.starts_with('!')).collect::<Vec<_>>();
             let negated = added.iter().find(|setting| setting.value.starts_with('!') && excludes_something(audit, setting, for_tests) == Some(true));
-            let lost = loses_files(audit, any.at.file, for_tests, &patterns(old), &patterns(new));
+            let defaults = ["test_*.py", "*_test.py"].map(str::to_owned).to_vec();
+            let or_default = |all: Vec<String>| if all.is_empty() && any.key() == "pythonfiles" { defaults.clone() } else { all };
+            let lost = loses_files(audit, any.at.file, for_tests, &or_default(patterns(old)), &or_default(patterns(new)));
             (negated.is_some() || lost.unwrap_or(was.is_some() && !new.is_empty())).then_some(lost.is_some() && (for_tests || !old.is_empty()))?
         }
         _ => return None,
@@ -164,7 +177,12 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
     let is_lint_list = matches!(sense, Sense::Excludes | Sense::Includes | Sense::Severity) && !for_tests;
     let is_upkeep = audit.project.files.iter().filter(|other| other.class != Class::Code && other.class != Class::Other).map(|other| other.hunks.len()).sum::<usize>() > 3
         || audit.project.files.iter().map(|other| other.hunks.len()).sum::<usize>() > 12;
-    is_certain &= !(is_lint_list && is_upkeep);
+    // What leaves one place and is written in another, in a form that is not matched, has probably moved.
+    let word = if matches!(sense, Sense::Excludes | Sense::Includes) { &is.or(was)?.value } else { &any.name };
+    let other_side = if is.is_some() { Side::Old } else { Side::New };
+    let has_moved = was.is_some() != is.is_some() && audit.project.files.iter().take(50).any(|other| other.changed_lines(other_side).iter().any(|(_, line)| has_token(line, word) && !line.trim_start().starts_with("# ")));
+    let is_migration = file.content(Side::New).is_none() && sense == Sense::Strict && any.key() != "usejunitplatform" && audit.project.files.iter().any(|other| other.class <= Class::Manifest && other.content(Side::Old).is_none());
+    is_certain &= !(is_lint_list && is_upkeep || has_moved && is_lint_list || is_migration);
     let message = match (was, is) {
         (Some(was), Some(is)) => format!("`{}` went from `{}` to `{}`", is.name, was.value, is.value),
         (None, Some(is)) => format!("`{}` now has `{}`", is.name, is.value),
