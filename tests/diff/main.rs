@@ -1,0 +1,11 @@
+//! `ungamed diff`, driven as users drive it: the real binary, in real repositories.
+
+mod bad_input;
+mod cases;
+mod config;
+mod hiding;
+mod inputs;
+mod outputs;
+mod patches;
+mod project;
+mod properties;
