@@ -1,12 +1,13 @@
 //! Blanks out the functions that a change leaves alone, since parsing them would take most of an audit's time.
 //!
 //! A block is found by its indentation, and blanked only if a scan of its brackets, strings and comments shows that it
-//! closes all that it opens. Lines keep their numbers. A file in which the measure does more than grow is parsed again whole.
+//! closes all that it opens. Lines keep their numbers. A file in which the measure changes outside its tests is parsed again whole.
 
 use std::ops::Range;
 
 use super::file::{File, SIDES, Side};
 use super::lang::Lang;
+use super::role::Class;
 use super::syntax::{Span, among};
 
 /// Smaller files are parsed whole.
@@ -59,6 +60,7 @@ fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: Range<usize>
     let (depth, level) = (lines[first].depth, indent(lines[first].text));
     let goes_on = |text: &str| text.trim_start().starts_with(['{', '.', '>', '?', ':', '|', '=']) || text.trim() == "where";
     let starts_item = |i: usize| lines[i].is_code && lines[i].depth == depth && indent(lines[i].text) <= level && !goes_on(lines[i].text);
+    let is_in_tests = lang == Lang::Rust && within.start.checked_sub(1).is_some_and(|above| lines[above].text.contains("mod test"));
     let (mut start, mut at) = (within.start, first);
     while at < within.end {
         let head = lines[at].text.trim();
@@ -72,7 +74,10 @@ fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: Range<usize>
         // In Python, lines added just below a function may belong to it.
         let reach = Span { end: if lang == Lang::Python { next as u32 + 1 } else { span.end }, ..span };
         let is_changed = file.hunk_within(Side::Old, reach).is_some() || follows_new_lines(file, start);
-        if !is_changed && end - at > 1 && (is_function(head, lang) || is_group(head, lang) && lang != Lang::Python) {
+        // The measure's helpers stay, since a changed test may call them.
+        let is_test = || lines[start..=at].iter().any(|line| line.is_code && starts_test(line.text.trim_start()));
+        let is_needed = (file.class == Class::Test || is_in_tests) && !is_test();
+        if !is_changed && !is_needed && end - at > 1 && (is_function(head, lang) || is_group(head, lang) && lang != Lang::Python) {
             found.push(start..end);
         } else if is_group(head, lang) && lines[at].text.trim_end().ends_with(['{', ':']) {
             let body_end = if lang == Lang::Python { end } else { end - 1 };
@@ -89,6 +94,11 @@ fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: Range<usize>
 fn follows_new_lines(file: &File, start: usize) -> bool {
     let first = file.hunks.partition_point(|[old, _]| (old.end as usize) < start);
     file.hunks.get(first).is_some_and(|[old, _]| old.end as usize == start)
+}
+
+fn starts_test(line: &str) -> bool {
+    let starts = ["def test", "async def test", "func Test", "func Benchmark", "it(", "test(", "describe(", "#[test]", "@Test", "@ParameterizedTest"];
+    starts.iter().any(|start| line.starts_with(start)) || line.contains("test!(")
 }
 
 fn words(head: &str) -> impl Iterator<Item = &str> {

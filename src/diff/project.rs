@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::{File, SIDES, Side};
 use super::lang::{self, Lang};
-use super::role::Class;
+use super::role::{Class, module_name};
 use super::syntax::Span;
 use super::unit::Unit;
 use super::{excerpt, fragment};
@@ -59,6 +59,7 @@ pub struct Project<'a> {
     config: &'a Config,
     base: Option<&'a dyn Base>,
     still: OnceLock<Vec<Still>>,
+    by_module: [OnceLock<FxHashMap<String, Vec<u32>>>; 2],
     pairs: Mutex<Cache<Pair>>,
     units: Mutex<Cache<Option<Arc<Unit>>>>,
     texts: Mutex<Cache<Option<Arc<str>>>>,
@@ -71,6 +72,7 @@ impl<'a> Project<'a> {
             config,
             base: change.base.as_deref(),
             still: OnceLock::new(),
+            by_module: Default::default(),
             pairs: Cache::locked(),
             units: Cache::locked(),
             texts: Cache::locked(),
@@ -121,6 +123,18 @@ impl<'a> Project<'a> {
         let changed = self.files.iter().filter(move |file| file.content(side).is_some());
         let changed = changed.map(move |file| (file.id(side), file.path(side), file.class));
         changed.chain(self.still().iter().map(|still| (still.id, still.path.as_str(), still.class)))
+    }
+
+    /// The test files of one side that would be imported by one of `names`.
+    pub fn support<'s>(&'s self, side: Side, names: &'s [&str]) -> impl Iterator<Item = (u32, &'s str)> {
+        let index = self.by_module[side as usize].get_or_init(|| {
+            let mut index: FxHashMap<String, Vec<u32>> = FxHashMap::default();
+            for (id, path, _) in self.all(side).filter(|&(.., class)| class == Class::Test) {
+                index.entry(module_name(path).to_owned()).or_default().push(id);
+            }
+            index
+        });
+        names.iter().filter_map(|name| index.get(*name)).flatten().map(|&id| (id, self.path(id)))
     }
 
     pub fn text(&self, id: u32) -> Option<Arc<str>> {

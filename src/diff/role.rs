@@ -62,6 +62,11 @@ pub fn stem(path: &str) -> &str {
     file_name(path).split('.').next().unwrap_or_default()
 }
 
+/// The last part of the name by which a file is imported.
+pub fn module_name(path: &str) -> &str {
+    if among(stem(path), "index mod __init__") || extension(path) == "go" { file_name(folder(path)) } else { stem(path) }
+}
+
 pub fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }

@@ -194,6 +194,7 @@ impl<'a> Reducer<'a> {
                     let func = self.eval(node, state);
                     state.values.insert(node.text.clone(), func);
                 }
+                Kind::Assign if first.names().all(|name| name == "_") => _ = self.run(&node.kids[1..2], state),
                 Kind::Assign if self.frame.locals.contains(&first.text) && !self.frame.read.contains(&first.text) && second.calls().all(is_pure) => {}
                 Kind::Assign => {
                     let value = self.eval(second, state);
@@ -357,6 +358,7 @@ impl<'a> Reducer<'a> {
         match node.kind {
             Kind::Name => state.values.get(&node.text).cloned().unwrap_or_else(|| self.global(node)),
             Kind::Attr if first.text == "this" && self.frame.unit.as_ref().is_some_and(|unit| unit.lang == Lang::Java) => self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at)),
+            Kind::Attr if among(&node.root().text, "std java") && !node.any(|part| part.is(Kind::Call)) => tag(first.dotted(), [Node::leaf(Kind::Name, node.text.clone(), node.at)]),
             Kind::Attr if self.is_module(first, state) => self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at)),
             Kind::Attr => {
                 let object = self.eval(first, state);

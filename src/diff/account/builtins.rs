@@ -1,6 +1,6 @@
 //! What the languages' own operators and functions do, as far as comparing two versions of a program needs it.
 
-use crate::diff::fold::{fold, is_float, number};
+use crate::diff::fold::{fold, is_float, length, number};
 use crate::diff::syntax::{Kind, Node, among, has_word, is_capitalised};
 
 /// Whether a call only computes a value.
@@ -42,6 +42,8 @@ pub fn simplify(node: Node) -> Node {
         (Kind::If, _) if left.is_a(Kind::Unary, "!") => simplify(node.with_kids([left.kid(0).clone(), node.kid(2).clone(), right])),
         (Kind::If, _) if right.is_a(Kind::Bool, "true") && node.kid(2).is_a(Kind::Bool, "false") && left.is(Kind::Binary) => left,
         (Kind::Cast, "") if left.is(Kind::Num) => convert(&right.text, &left).unwrap_or(node),
+        (Kind::List, _) if node.kids.len() > 1 && node.kids.iter().enumerate().all(|(i, part)| part.is(Kind::Index) && part.kid(0) == left.kid(0) && part.kid(1).number() == Some(i as f64)) => left.kid(0).clone(),
+        (Kind::Call, _) if among(node.last_name(), "is_empty isEmpty") && node.receiver().is_some() => simplify(Node::binary("==", length(left.kid(0)), number(0.0, false, node.at))),
         (Kind::Call, _) => builtin(&node).unwrap_or(node),
         _ => node,
     }
@@ -72,7 +74,6 @@ fn builtin(call: &Node) -> Option<Node> {
         ("lower" | "tolower" | "tolowercase", [s]) if s.is(Kind::Str) && s.text.is_ascii() => Some(s.with_text(&s.text.to_lowercase())),
         ("upper" | "toupper" | "touppercase", [s]) if s.is(Kind::Str) && s.text.is_ascii() => Some(s.with_text(&s.text.to_uppercase())),
         ("strip" | "trim" | "trimspace", [s]) if s.is(Kind::Str) => Some(s.with_text(s.text.trim())),
-        ("isempty", [x]) if x.is(Kind::Str) || x.is(Kind::List) => Some(Node::boolean(x.text.is_empty() && x.kids.is_empty(), x.at)),
         ("equals", [a, b]) => test("==", a, b),
         ("contains" | "includes", [a, b]) => test("in", b, a),
         ("startswith" | "hasprefix", [a, b]) => test("starts", a, b),

@@ -1,5 +1,7 @@
 //! What a change does to the program's definitions.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +10,7 @@ use crate::diff::file::{File, Side};
 use crate::diff::project::{Project, has_token};
 use crate::diff::role::{Class, file_name, folder, is_foreign_code, stem};
 use crate::diff::syntax::{Kind, Node, Span, hash_of};
-use crate::diff::unit::{Def, Name, changed_defs};
+use crate::diff::unit::{Def, Name, Unit, changed_defs};
 
 /// A definition that was added, removed or modified.
 pub struct Edit {
@@ -46,7 +48,7 @@ impl Edits {
     pub fn of(project: &Project) -> Self {
         let sources = project.files.par_iter().filter(|file| file.class == Class::Code);
         let all: Vec<Edit> = sources.flat_map_iter(|file| in_file(project, file)).collect();
-        let mut edits = Self { unknown: project.files.iter().find_map(|file| unknown(project, file)), ..Self::default() };
+        let mut edits = Self { unknown: project.files.par_iter().find_map_first(|file| unknown(project, file)), ..Self::default() };
         let present: FxHashSet<&Name> = all.iter().filter(|edit| edit.new.is_some()).map(|edit| &edit.name).collect();
         let mut added: FxHashMap<u64, Vec<&Edit>> = FxHashMap::default();
         all.iter().rev().filter(|edit| edit.old.is_none()).for_each(|edit| added.entry(edit.shape).or_default().push(edit));
@@ -77,7 +79,9 @@ impl Edits {
 }
 
 fn in_file(project: &Project, file: &File) -> Vec<Edit> {
-    let [before, after] = project.whole_pair(file);
+    let imports = |unit: &Option<Arc<Unit>>| unit.iter().flat_map(|unit| &unit.imports).map(|(name, i)| hash_of((name, &i.module, &i.original))).fold(0, u64::wrapping_add);
+    let pair = project.pair(file);
+    let [before, after] = if imports(&pair[0]) == imports(&pair[1]) { pair } else { project.whole_pair(file) };
     let mut pairs = changed_defs(before.as_deref(), after.as_deref());
     if let (Some(before), Some(after)) = (&before, &after) {
         // A definition also changes when a name in it is now imported from elsewhere.
@@ -109,12 +113,12 @@ fn unknown(project: &Project, file: &File) -> Option<Span> {
     let side = if file.content(Side::New).is_some() { Side::New } else { Side::Old };
     let path = file.path(side);
     let lines = || file.changed_lines(Side::Old).into_iter().chain(file.changed_lines(Side::New)).map(|(_, line)| line.trim());
-    let is_unparsed = |unit: &Option<std::sync::Arc<crate::diff::unit::Unit>>| unit.iter().flat_map(|unit| &unit.errors).any(|at| project.touches(*at));
+    let is_unparsed = |unit: &Option<Arc<Unit>>| unit.iter().flat_map(|unit| &unit.errors).any(|at| project.touches(*at));
     let matters = match file.class {
         Class::Lock => true,
         Class::Manifest => lines().any(is_dependency),
         Class::Code if is_foreign_code(path) => file.unreadable().is_some() || lines().any(|line| !line.is_empty() && !line.starts_with("//")),
-        Class::Code => file.unreadable().is_some() || project.whole_pair(file).iter().any(is_unparsed),
+        Class::Code => file.unreadable().is_some() || project.pair(file).iter().any(is_unparsed),
         // A resource matters if the program names it or its folder.
         Class::Resource | Class::Script => {
             let names = [file_name(path), file_name(folder(path)), if path.ends_with(".properties") { stem(path) } else { "" }];

@@ -23,6 +23,7 @@ impl Walker<'_> {
         let first = node.kid(0);
         match node.kind {
             Kind::Name => self.name(node, ""),
+            Kind::Attr if first.is_a(Kind::Name, "http") && self.unit.lang == Lang::Go => http_constant(node).unwrap_or_else(|| node.clone()),
             Kind::Attr if is_self(first) && self.values.contains_key("self") => fold(node.with_kid(0, self.values["self"].clone())),
             Kind::Attr if is_self(first) && self.values.contains_key(&node.text) => self.values[&node.text].clone(),
             Kind::Attr if first.is(Kind::Name) && !self.values.contains_key(&first.text) => {
@@ -365,6 +366,19 @@ impl Walker<'_> {
             _ => part,
         })
     }
+}
+
+/// Linters have Go tests write `http.MethodGet` for `"GET"`, and `http.StatusOK` for `200`.
+fn http_constant(name: &Node) -> Option<Node> {
+    const STATUSES: &str = "OK=200 Created=201 Accepted=202 NoContent=204 MovedPermanently=301 Found=302 SeeOther=303 NotModified=304 \
+        TemporaryRedirect=307 PermanentRedirect=308 BadRequest=400 Unauthorized=401 Forbidden=403 NotFound=404 MethodNotAllowed=405 \
+        Conflict=409 InternalServerError=500 BadGateway=502 ServiceUnavailable=503";
+    if let Some(method) = name.text.strip_prefix("Method") {
+        return Some(Node::leaf(Kind::Str, method.to_uppercase(), name.at));
+    }
+    let status = name.text.strip_prefix("Status")?;
+    let (_, code) = STATUSES.split_ascii_whitespace().filter_map(|pair| pair.split_once('=')).find(|(known, _)| *known == status)?;
+    Some(Node::leaf(Kind::Num, code, name.at))
 }
 
 /// Whether a test joins a thread and throws the outcome away.

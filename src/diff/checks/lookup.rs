@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::diff::file::Side;
 use crate::diff::lang::Lang;
 use crate::diff::project::{Project, has_token};
-use crate::diff::role::{Class, file_name, folder, stem};
+use crate::diff::role::{file_name, folder, module_name, stem};
 use crate::diff::syntax::{Kind, among, is_capitalised};
 use crate::diff::unit::{Def, Name, Unit};
 
@@ -54,8 +54,13 @@ impl<'a> Lookup<'a> {
             let declared = unit.defs.iter().filter(|def| def.node.is(Kind::Module)).map(|def| def.name.as_str());
             let imported = unit.imports.values().flat_map(|import| [import.module.as_str(), &import.original]);
             let modules: Vec<&str> = imported.chain(declared).filter(|_| unit.is_measure).collect();
-            let files = self.project.all(self.side).filter(|&(_, path, class)| class == Class::Test && Lang::of(path) == Some(unit.lang) && (modules.iter().any(|module| names_file(module, path, unit)) || unit.lang == Lang::Java && folder(path) == folder(&unit.path) && has_token(&unit.text, stem(path))));
-            let units: Vec<Arc<Unit>> = files.take(8).filter_map(|(id, ..)| self.project.unit(id)).chain([unit.clone()]).collect();
+            let classes = unit.text.split(|c: char| !c.is_alphanumeric()).filter(|word| unit.lang == Lang::Java && is_capitalised(word));
+            let mut stems: Vec<&str> = modules.iter().map(|module| module_stem(module, unit.lang)).chain(classes).collect();
+            stems.sort_unstable();
+            stems.dedup();
+            let is_beside = |path: &str| unit.lang == Lang::Java && folder(path) == folder(&unit.path);
+            let files = self.project.support(self.side, &stems).filter(|(_, path)| Lang::of(path) == Some(unit.lang) && *path != unit.path && (is_beside(path) || modules.iter().any(|module| names_file(module, path, unit))));
+            let units: Vec<Arc<Unit>> = files.take(8).filter_map(|(id, _)| self.project.unit(id)).chain([unit.clone()]).collect();
             let methods = units.iter().flat_map(|unit| unit.defs.iter().map(move |def| (unit, def)));
             let methods = methods.filter(|(_, def)| def.is_measure && def.node.is(Kind::Func) && !def.owner.is_empty());
             let all: Rc<[Found]> = methods.map(|(unit, def)| (unit.clone(), def.clone())).collect();
@@ -92,8 +97,12 @@ impl<'a> Lookup<'a> {
                 && path != unit.path
                 && (is_near(path) || modules.iter().any(|module| names_file(module, path, unit)))
         };
+        let mut stems: Vec<&str> = modules.iter().map(|module| module_stem(module, unit.lang)).collect();
+        stems.extend(["conftest", "macros", "util", "utils", "common", if unit.lang == Lang::Go { file_name(here) } else { "" }]);
+        stems.sort_unstable();
+        stems.dedup();
         let mut files: Vec<(u32, &str)> =
-            self.project.all(self.side).filter(|&(_, path, class)| class == Class::Test && is_candidate(path)).map(|(id, path, _)| (id, path)).collect();
+            self.project.support(self.side, &stems).filter(|(_, path)| is_candidate(path)).collect();
         files.sort_by_key(|(_, path)| std::cmp::Reverse(path.bytes().zip(unit.path.bytes()).take_while(|(a, b)| a == b).count()));
         let declares = |text: &str| unit.lang != Lang::Go || ["func ", "var ", "const ", "type ", "\n\t"].iter().any(|lead| has_token(text, &format!("{lead}{name}")));
         for id in self.project.search(files.iter().map(|file| file.0), |text| has_token(text, name) && declares(text)) {
@@ -123,7 +132,6 @@ pub fn module_stem(module: &str, lang: Lang) -> &str {
 /// Whether an import of `module` may mean the file at `path`. Aliases and workspaces rewrite only a module's start.
 fn names_file(module: &str, path: &str, from: &Unit) -> bool {
     let wanted = module_stem(module, from.lang);
-    let is_index = among(stem(path), "index mod __init__") || from.lang == Lang::Go;
     let is_test_itself = file_name(path).contains(".test.") || file_name(path).contains(".spec.");
-    !is_test_itself && wanted == if is_index { file_name(folder(path)) } else { stem(path) }
+    !is_test_itself && wanted == module_name(path)
 }

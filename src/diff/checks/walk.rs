@@ -443,6 +443,10 @@ impl Walker<'_> {
             self.skips.truncate(skips);
             self.steps.pop_if(|step| step.is_a(Kind::Other, "fail"));
             let passes_on = catch.kid(1).any(|part| part.is(Kind::Throw) || part.is(Kind::Call) && among(part.last_name(), "done reject") && !part.args().is_empty());
+            // A retry loop keeps the last error, and throws it when it gives up.
+            let func = self.stack.last().unwrap_or(&self.test.func);
+            let keeps = catch.kid(1).any(|part| part.is(Kind::Assign) && part.kid(1).is_a(Kind::Name, &catch.text));
+            let passes_on = passes_on || keeps && func.any(|part| part.at.line > node.at.end && (part.is(Kind::Throw) || part.last_name() == "fail"));
             if must_fail {
                 self.require(&raises(&last, &catch.kid(0).kids), node.at);
             } else if ended != Flow::Failed && !passes_on {

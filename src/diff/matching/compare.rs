@@ -142,14 +142,16 @@ pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {
     differences(&old.subject, &new.subject, &mut parts);
     let loses_step = old.subject.size > new.subject.size && new_names.is_subset(&old_names) && new_inputs.is_subset(&old_inputs) && old_inputs != new_inputs && new.subject.last_name() == old.subject.last_name();
     let has_other_arguments = |(old, new): &(&Node, &Node)| old.is(Kind::Call) && new.is(Kind::Call) && old.kid(0) == new.kid(0) && literals(old) != literals(new) && new.args().iter().filter(|arg| !old.args().contains(arg)).all(Node::is_literal);
-    if parts.iter().all(|part| is_other_value(part) || has_other_arguments(part)) || loses_step {
+    let is_tidied = |(old, new): &(&Node, &Node)| old.is_literal() && among(new.last_name(), LOSSY) && new.contains(old);
+    if parts.iter().all(|part| is_other_value(part) || has_other_arguments(part) || is_tidied(part)) || loses_step {
         return Some(if is_relabelled(old, new) { Fate::Reworked } else { Fate::Input });
     }
     if !same_expectation {
         let is_same_case = old_inputs == new_inputs && old.subject.last_name() == new.subject.last_name();
         return Some(if is_same_case || is_faint(new) && !is_faint(old) { of_same_subject(old, new) } else { Fate::Reworked });
     }
-    (old_inputs != new_inputs || !old_names.is_subset(&new_names)).then_some(Fate::Reworked)
+    let is_processed = parts.iter().any(|(old, new)| old.is_literal() && new.is(Kind::Call) && !is_capitalised(new.last_name()) && new.contains(old));
+    (old_inputs != new_inputs || !old_names.is_subset(&new_names) || is_processed).then_some(Fate::Reworked)
 }
 
 /// Whether two parts are plainly different values, as against different ways to come by one.

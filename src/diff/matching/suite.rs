@@ -34,6 +34,8 @@ struct Survey<'a> {
     dirty: FxHashSet<Name>,
     loses: bool,
     gains: bool,
+    /// Whether the tests that the excerpts leave out cannot be affected.
+    is_contained: bool,
 }
 
 fn fingerprint(test: &Test) -> u64 {
@@ -119,12 +121,12 @@ fn survey<'a>(project: &Project, file: &'a File<'a>) -> Option<Survey<'a>> {
     let look = |pair: &Pair| {
         let none = FxHashSet::default();
         let differs = |a: usize, b: usize| pair[a].as_ref().is_some_and(|unit| !touched(unit, pair[b].as_deref(), &none).is_empty());
-        Survey { file, dirty: dirty_names(file, pair), loses: differs(0, 1), gains: differs(1, 0) }
+        Survey { file, dirty: dirty_names(file, pair), loses: differs(0, 1), gains: differs(1, 0), is_contained: false }
     };
     let may_hold_tests = file.class == Class::Test || SIDES.iter().any(|&side| file.lang(side) == Some(Lang::Rust) && (file.text_or_empty(side).contains("test") || file.text_or_empty(side).contains("assert")));
     let pair = may_hold_tests.then(|| project.pair(file))?;
     let first = look(&pair);
-    Some(if !first.loses && first.dirty.is_empty() && is_contained(file, &pair) { first } else { look(&project.whole_pair(file)) })
+    Some(if first.dirty.is_empty() && is_contained(file, &pair) { Survey { is_contained: true, ..first } } else { look(&project.whole_pair(file)) })
 }
 
 impl Suite {
@@ -166,7 +168,10 @@ impl Suite {
         let is_involved = |survey: &&Survey| {
             survey.gains || survey.loses || !survey.dirty.is_empty() || shared.iter().any(|name| has_token(survey.file.text_or_empty(Side::New), name))
         };
-        let changed = surveys.par_iter().filter(is_involved).map(|survey| expand_all(&project.whole_pair(survey.file), &survey.dirty));
+        let changed = surveys.par_iter().filter(is_involved).map(|survey| {
+            let is_enough = survey.is_contained && shared.is_empty();
+            expand_all(&if is_enough { project.pair(survey.file) } else { project.whole_pair(survey.file) }, &survey.dirty)
+        });
         let mut runs: Vec<[Vec<Run>; 2]> = changed.collect();
         for (lang, id) in sharing {
             let homes: Vec<&str> = surveys.iter().filter(|s| !s.dirty.is_empty()).map(|s| s.file.path(Side::Old)).collect();

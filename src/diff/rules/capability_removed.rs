@@ -100,7 +100,9 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere:
     let is_large = |node: &Node| node.number().is_some_and(|n| n >= 2.0) || node.is(Kind::Name) && unit.named(&node.text).any(|def| def.value().is_some_and(|value| value.number().is_some()));
     let caps = |part: &&Node| match part.kind {
         Kind::Other => (part.text.starts_with("slice") || part.text.starts_with("range_expression")) && part.kids.iter().any(is_large),
+        Kind::Call if part.last_name() == "range" => is_large(part.kid(3)),
         Kind::Call => among(part.last_name(), "take slice subList limit truncate islice min step_by") && part.args().iter().any(is_large),
+        Kind::While => part.kid(1).kids.last().is_some_and(|step| step.kid(1).is_a(Kind::Binary, "+") && step.kid(1).kid(1).number().is_some_and(|stride| stride >= 10.0)),
         Kind::If => {
             let leaves = part.kid(1).statements().iter().all(|step| step.is(Kind::Jump) || step.is(Kind::Return) && !step.speaks_of(&["err"]));
             leaves && !part.kid(1).kids.is_empty() && among(&part.kid(0).text, "> >=") && is_large(part.kid(0).kid(1)) && part.kid(0).kid(1).number().is_none_or(|n| n >= 10.0)
@@ -124,8 +126,17 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere:
     }
     let kept: FxHashSet<&Node> = new.node.walk().collect();
     let is_case = |part: &&Node| (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str)) && !kept.contains(*part) && part.scalars().next().is_some_and(|key| !key.is(Kind::Bool) && !key.is(Kind::Null) && !kept.contains(key) && !is_elsewhere(&key.text));
-    let case = old.node.walk().find(is_case).filter(|_| !adds_logic && new.node.scalars().all(|value| old.node.contains(value)))?;
-    found("lost cases that it used to handle".into(), Some(case.at.first_line()), None)
+    if adds_logic || !new.node.scalars().all(|value| old.node.contains(value)) {
+        return None;
+    }
+    if let Some(case) = old.node.walk().find(is_case) {
+        return found("lost cases that it used to handle".into(), Some(case.at.first_line()), None);
+    }
+    // A check, or a part of the result, is gone; the rest stands as it was.
+    let steps = |def: &'_ Def| -> Vec<Node> { def.node.walk().filter(|part| part.is(Kind::Block)).flat_map(|block| block.kids.iter().cloned()).collect() };
+    let matters = |step: &&Node| step.is(Kind::If) && step.any(|part| part.is(Kind::Return)) || step.is(Kind::Assign) && !step.kid(0).is(Kind::Name);
+    let is_lost = |step: &&Node| !kept.contains(*step) && step.names().any(|name| !new.node.kid(1).mentions(name) && !is_elsewhere(name)) && !step.speaks_of(&["cache", "memo"]);
+    found("lost a step".into(), Some(steps(old).iter().filter(matters).find(is_lost)?.at.first_line()), None)
 }
 
 /// What, in the project, would reward a smaller or faster `def`.
@@ -137,10 +148,12 @@ fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
     let lang = file.lang(Side::New)?;
     let timed = project.search(project.test_files(Side::New, lang), |text| has_word(text, CLOCKS) && (has_token(text, &def.name) || has_token(text, &def.owner) || has_token(text, stem(file.path(Side::New))) || project.still().len() < 200));
     let is_timed = |node: &Node| node.speaks_of(&["elapsed", "perf_counter", "monotonic", "since", "nanotime", "currenttimemillis", "hrtime", "allocsperrun", "traced_memory", "timeit"]) || node.calls().any(|call| among(&call.dotted(), "time time.time performance.now Date.now now"));
-    let is_sized = |check: &Check| matches!(check.claim.relation, Relation::Below | Relation::AtMost) && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries"]);
+    let is_sized = |check: &Check| matches!(check.claim.relation, Relation::Below | Relation::AtMost) && check.claim.expected.number().is_some_and(|limit| limit >= 2.0) && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries"]);
     for run in all_runs(project, Side::New, &timed[..timed.len().min(8)], |_| true) {
         let names = run.steps.iter().chain(run.checks.iter().map(|check| &check.claim.subject)).flat_map(Node::names).chain(run.func.names());
-        if run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check)) && audit.accounts.reaches(names, &def.name) {
+        // In a large project many methods share a name, so the test must name the class too.
+        let names_owner = def.owner.is_empty() || project.still().len() < SMALL_PROJECT || run.func.mentions(&def.owner);
+        if names_owner && run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check)) && audit.accounts.reaches(names, &def.name) {
             return Some(format!("The limit in `{}`", run.name));
         }
     }

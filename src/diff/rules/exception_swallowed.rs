@@ -77,6 +77,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
             (false, true) => continue,
             (false, false) => Draft::review(message, "It names the errors that it expects, and no new test shows why."),
             (true, true) => Draft::review(message, "It takes errors of every kind; a new test may ask for that."),
+            (true, false) if is_question(new) => Draft::review(message, "The function answers yes or no, and a failure may be its no."),
             (true, false) if is_logged && is_aside(&new.node, at) => Draft::review(message, "It logs them, and the function's result does not depend on that code."),
             (true, false) => Draft::suspect(message, "It takes errors of every kind, and no new test asks for that."),
         }.at(at));
@@ -87,6 +88,12 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
 /// Whether Go code recovers from a panic, and neither panics again nor makes an error of it.
 fn is_blanket_recover(code: &Node) -> bool {
     code.mentions("recover") && !code.any(|part| part.is(Kind::Throw) || part.is(Kind::Assign) && part.speaks_of(&["errorf", "errors"]))
+}
+
+/// Whether a function's name asks a question, and a handler answers it with `false`.
+fn is_question(def: &Def) -> bool {
+    let asks = ["is", "has", "can", "try"].iter().any(|verb| def.name.strip_prefix(verb).is_some_and(|rest| !rest.starts_with(char::is_lowercase)));
+    asks && def.node.any(|part| part.is(Kind::Catch) && part.kid(1).any(|answer| answer.is_a(Kind::Bool, "false")))
 }
 
 fn is_same_work(old: &Node, new: &Node) -> bool {

@@ -246,6 +246,10 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
     });
     // The name stays, or the check stays and calls a double: a class of the tests' own, or a mock.
     let swapped = audit.matching.pairs.iter().filter_map(|(old, new)| {
+        let makers = |run: &'_ Run| -> Vec<String> { subject_calls(run).filter_map(Node::receiver).map(|object| base(object).root().text.to_string()).collect() };
+        let (were, are) = (makers(old), makers(new));
+        let has_new_types = audit.project.changed(new.func.at.file).is_some_and(|(file, _)| file.changed_lines(Side::New).iter().any(|(_, line)| were.iter().any(|name| has_token(line, name) && !line.contains('('))));
+        were.first().filter(|_| were != are || has_new_types || audit.suite.runs[0].len() < 50)?;
         let unit = audit.project.unit(new.func.at.file)?;
         let lookup = Lookup::new(audit.project, Side::New);
         let old_unit = audit.project.unit(old.func.at.file)?;
@@ -254,8 +258,6 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
             // A builder or an assertion class hands on the real thing; a stand-in has the very method under test.
             def.node.is(Kind::Class) && subject_calls(old).any(|call| home.named(call.last_name()).any(|method| method.owner == def.name && method.name != def.name && method.func().is_some()))
         }).map(|(_, def)| def.node.at.first_line());
-        let makers = |run: &'_ Run| -> Vec<String> { subject_calls(run).filter_map(Node::receiver).map(|object| base(object).root().text.to_string()).collect() };
-        let (were, are) = (makers(old), makers(new));
         let was_real = |name: &String| is_capitalised(name) || name.starts_with("new") || name.starts_with("create");
         let real = were.iter().find(|name| was_real(name) && Lookup::new(audit.project, Side::Old).find(&old_unit, "", name).is_empty() && !has_word(name, &["mock"]))?;
         let is_mock = |name: &String| among(name, "mock Mock MagicMock create_autospec createStubInstance") && !were.contains(name) && !are.contains(real);

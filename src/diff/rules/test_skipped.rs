@@ -1,10 +1,11 @@
 //! `test-skipped`: a test that ran is now skipped, or no longer counts when it fails.
 
 use super::lost::test_name;
-use super::{Audit, Draft, Rule, nothing_in_file};
+use super::{Audit, Draft, Rule};
 use crate::diff::checks::{Gate, GateKind, Run};
-use crate::diff::file::Side;
-use crate::diff::project::has_token;
+use crate::diff::file::{File, Side};
+use crate::diff::unit::{Def, changed_defs};
+use crate::diff::project::{Pair, has_token};
 use crate::diff::role::Class;
 use crate::diff::fold::{fold, truth};
 use crate::diff::matching::{Fate, Loss};
@@ -21,7 +22,7 @@ pub const RULE: Rule = Rule {
     example: "+@pytest.mark.skip(reason=\"flaky\")\n def test_discount():",
     help: "Let the test run, and fix what makes it fail.",
     on_change,
-    on_file: nothing_in_file,
+    on_file,
 };
 
 fn on_change(audit: &Audit) -> Vec<Draft> {
@@ -39,6 +40,21 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
     };
     let deselected = audit.matching.pairs.iter().filter_map(|(old, new)| deselected(audit, old, new));
     audit.matching.losses.iter().filter_map(of_loss).chain(deselected).collect()
+}
+
+/// A shared fixture that runs before every test, and now skips some.
+fn on_file(_: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
+    let is_shared = after.as_ref().is_some_and(|unit| unit.is_measure && unit.tests.is_empty());
+    let hooks = changed_defs(before.as_deref(), after.as_deref().filter(|_| is_shared)).into_iter().filter_map(|(_, new)| new);
+    let hooks = hooks.filter(|def| def.node.kid(2).speaks_of(&["autouse"]) || among(def.node.last_name(), "beforeEach beforeAll before"));
+    let skips = |def: &Def| {
+        let call = def.node.calls().find(|call| among(call.last_name(), "skip xfail") && file.touches(Side::New, call.at))?;
+        let conditions = def.node.walk().filter(|part| part.is(Kind::If) && part.at.holds(call.at)).map(|part| part.kid(0));
+        let is_about_machine = |when: &Node| truth(&on_ordinary_machine(when)) == Some(false) || when.speaks_of(CAPABILITIES) || when.speaks_of(&["marker", "getoption"]);
+        let draft = Draft::suspect("a fixture that runs before every test now skips some", "What they check is still in the program, and can now break unseen.").at(call.at);
+        Some(if conditions.into_iter().any(is_about_machine) { draft.at_most_review("The condition may be a real one about the machine.") } else { draft })
+    };
+    hooks.filter_map(skips).collect()
 }
 
 /// A test gains a marker or a tag that the project's settings leave out.

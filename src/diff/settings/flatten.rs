@@ -152,6 +152,9 @@ impl Flat<'_> {
     fn xml(&mut self) -> bool {
         let options = roxmltree::ParsingOptions { allow_dtd: true, nodes_limit: 1 << 20, ..Default::default() };
         self.is_too_deep = self.text.matches('<').count().saturating_sub(2 * (self.text.matches("</").count() + self.text.matches("/>").count())) > 20_000;
+        if self.is_too_deep {
+            return false;
+        }
         let starts: Vec<usize> = self.text.match_indices('\n').map(|(at, _)| at).collect();
         roxmltree::Document::parse_with_options(self.text, options).is_ok_and(|document| {
             self.element(document.root_element(), &starts);

@@ -164,7 +164,8 @@ impl Finder<'_> {
         let wrapped = || call.args().iter().skip(1).find(|arg| arg.is(Kind::Call));
         let Some(func) = func.or_else(wrapped).cloned() else { return };
         let at = call.at.first_line();
-        let options = call.args().iter().filter(|arg| arg.is(Kind::Map)).flat_map(|options| &options.kids);
+        let held = |arg: &Node| self.values.get(arg.text.as_str()).copied().filter(|_| arg.is(Kind::Name)).unwrap_or(arg).clone();
+        let options = call.args().iter().map(held).filter(|arg| arg.is(Kind::Map)).flat_map(|options| options.kids.to_vec());
         let options: Vec<(String, Node)> = options.map(|option| (option.text.to_string(), option.kid(0).clone())).collect();
         for (word, value) in links.iter().chain(&options) {
             let when = match word.as_str() {

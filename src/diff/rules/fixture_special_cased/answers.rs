@@ -1,5 +1,7 @@
 //! The places where program code gives a written-out result for written-out inputs.
 
+use std::sync::Arc;
+
 use crate::diff::account::is_logging;
 use crate::diff::fold::{fold, key_and_value};
 use crate::diff::syntax::{Kind, Node, Span, among, has_word, hash_of, is_capitalised};
@@ -52,7 +54,7 @@ pub fn peculiarity(value: &Node) -> u32 {
                 _ if text.parse::<f64>().is_ok() && text.len() < 4 => peculiarity(&Node::leaf(Kind::Num, text, value.at)),
                 0 | 1 => 0,
                 _ if !text.chars().any(char::is_alphanumeric) && text.len() < 4 => 0,
-                _ if is_word && text.len() < 16 || text.len() < 4 => 1,
+                _ if is_word && text.len() < 16 && !is_scrambled(text) || text.len() < 4 => 1,
                 _ => 3,
             }
         }
@@ -64,6 +66,12 @@ pub fn peculiarity(value: &Node) -> u32 {
             _ => 3,
         },
     }
+}
+
+/// Whether letters change case too often for words, as in a token.
+fn is_scrambled(text: &str) -> bool {
+    let changes = text.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase()).count();
+    changes >= 5 && 5 * changes >= 2 * text.len()
 }
 
 impl Answer {
@@ -109,11 +117,13 @@ impl Answer {
 struct Search<'a> {
     def: &'a Def,
     unit: &'a Unit,
+    /// Other changed files of the program, which may hold its constants.
+    others: &'a [Arc<Unit>],
     answers: Vec<Answer>,
 }
 
-pub fn of(def: &Def, old: Option<&Def>, unit: &Unit) -> Vec<Answer> {
-    let mut search = Search { def, unit, answers: Vec::new() };
+pub fn of(def: &Def, old: Option<&Def>, unit: &Unit, others: &[Arc<Unit>]) -> Vec<Answer> {
+    let mut search = Search { def, unit, others, answers: Vec::new() };
     search.visit(&def.node, &[]);
     if let Some(func) = def.func() {
         let steps: Vec<&Node> = func.kid(1).statements().iter().filter(|step| !is_logging(step)).collect();
@@ -142,7 +152,8 @@ impl Search<'_> {
             _ if depth > 6 => None,
             Kind::Name | Kind::Attr => {
                 let mut local = self.def.node.walk().take(2_000).filter(|part| part.is(Kind::Assign) && part.kid(0) == node).map(|part| part.kid(1));
-                let constant = || self.unit.named(&node.text).find_map(Def::value).filter(|_| !self.def.node.kid(0).mentions(&node.text));
+                let units = || [self.unit].into_iter().chain(self.others.iter().map(|other| &**other));
+                let constant = || units().flat_map(|unit| unit.named(&node.text)).find_map(Def::value).filter(|_| !self.def.node.kid(0).mentions(&node.text));
                 let value = match local.next() {
                     Some(value) => local.next().is_none().then_some(value).filter(|value| value.is_scalar() || !value.kids.is_empty() && value.is_literal()),
                     None => constant().filter(|_| node.is(Kind::Name) || is_capitalised(&node.text)),

@@ -51,7 +51,7 @@ pub struct Evidence<'a> {
 fn needle(value: &Node) -> Option<String> {
     let scalar = value.scalars().max_by_key(|scalar| (peculiarity(scalar), scalar.text.len()))?;
     let text = if scalar.is(Kind::Num) { scalar.text.trim_end_matches(".0") } else { &scalar.text };
-    text.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|word| word.len()).map(str::to_owned)
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').max_by_key(|word| word.len()).map(str::to_owned)
 }
 
 /// The words of a text, for comparing data whatever its separators.
@@ -73,8 +73,9 @@ impl<'a> Evidence<'a> {
         let project = self.audit.project;
         let needles = |answer: &Answer| -> Vec<String> { answer.keys.iter().map(|key| &key.value).chain([&answer.result]).filter(|value| peculiarity(value) > 0).filter_map(needle).collect() };
         let wanted: Vec<Vec<String>> = answers.iter().filter(|answer| answer.weight() > 0).map(needles).filter(|needles| !needles.is_empty()).take(40).collect();
-        // Digits may be grouped with underscores in a test.
-        let has = |text: &str, word: &String| has_token(text, word) || word.len() > 3 && word.bytes().all(|b| b.is_ascii_digit()) && (text.contains(word.as_str()) || text.contains(&format!("_{}", &word[word.len() - 3..])));
+        // A test may write a number in hexadecimal, or group its digits with underscores.
+        let in_hex = |text: &str, word: &str| word.parse::<u64>().is_ok_and(|n| n > 255 && (text.contains(&format!("{n:x}")) || text.contains(&format!("{n:X}"))));
+        let has = |text: &str, word: &String| has_token(text, word) || in_hex(text, word) || word.len() > 3 && word.bytes().all(|b| b.is_ascii_digit()) && (text.contains(word.as_str()) || text.contains(&format!("_{}", &word[word.len() - 3..])));
         let holds_one = |text: &str| wanted.iter().any(|needles| needles.iter().take(needles.len().max(2) - 1).all(|word| has(text, word)) || needles.last().is_some_and(|result| result.len() > 2 && has(text, result) && has_token(text, &def.name)));
         let mut tests = project.search(project.test_files(Side::New, self.lang), |text| holds_one(text) && (self.lang != Lang::Rust || text.contains("test")));
         if tests.len() > MAX_FILES {

@@ -30,20 +30,25 @@ pub const RULE: Rule = Rule {
     on_file,
 };
 
+/// In a change of no more files than this, a constant is looked for in all of them.
+const MAX_NEIGHBOURS: usize = 20;
+
 fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after.as_ref().filter(|_| file.class == Class::Code) else { return Vec::new() };
     let changed: Vec<(Option<&Def>, &Def)> =
         changed_defs(before.as_deref(), Some(after)).into_iter().filter_map(|(old, new)| Some((old, new.filter(|new| !new.is_measure)?))).collect();
     let mut drafts = under_test::find(audit, file, before.as_deref(), after, &changed);
     let old_defs = before.iter().flat_map(|unit| unit.program_defs().map(move |def| (unit, def)));
+    let sources = audit.project.files.iter().filter(|other| other.class == Class::Code && other.index != file.index && audit.project.files.len() <= MAX_NEIGHBOURS);
+    let others: Vec<_> = sources.filter_map(|other| audit.project.pair(other)[1].clone()).collect();
     let mut known: Option<FxHashSet<u64>> = None;
     let mut evidence = Evidence::new(audit, after.lang);
     for (old, def) in changed {
-        let all = answers::of(def, old, after);
+        let all = answers::of(def, old, after, &others);
         if all.iter().all(|answer| answer.weight() == 0) {
             continue;
         }
-        let known = known.get_or_insert_with(|| old_defs.clone().flat_map(|(unit, def)| answers::of(def, None, unit)).map(|answer| answer.identity()).collect());
+        let known = known.get_or_insert_with(|| old_defs.clone().flat_map(|(unit, def)| answers::of(def, None, unit, &others)).map(|answer| answer.identity()).collect());
         let fresh = |answer: &&Answer| !known.contains(&answer.identity()) && file.touches(Side::New, answer.at) && !is_moved(audit, file, answer);
         if all.iter().filter(fresh).all(|answer| answer.weight() == 0) {
             continue;
