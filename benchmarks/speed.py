@@ -17,7 +17,7 @@ def commands(sha: str) -> dict[str, list[str]]:
         "git diff": ["git", "diff", span],
         "ungamed": [UNGAMED, "diff", span, "--format", "json"],
         "tamperguard": ["tamperguard", "--range", span, "--json"],
-        "discipline": ["discipline", "check", "--commit", sha],
+        "discipline": ["discipline", "check", "--suite", "agent-guard", "--commit", sha],
         "checkwash": ["checkwash", "check", span, "--format", "json"],
     }
 

@@ -129,7 +129,11 @@ impl Walker<'_> {
         let owner = match (callee.kind, callee.kid(0)) {
             _ if !call.is(Kind::Call) => return None,
             (Kind::Func, _) => return local(callee),
-            (Kind::Name, _) if self.values.contains_key(&callee.text) => return local(&self.values[&callee.text]),
+            (Kind::Name, _) if self.values.contains_key(&callee.text) => {
+                let value = &self.values[&callee.text];
+                let named = || self.unit.named(&value.text).find(|def| value.is(Kind::Name) && def.is_measure && !self.stack.contains(&def.node));
+                return local(named().map_or(value, |def| &def.node));
+            }
             (Kind::Name, _) => "",
             // Java calls a lambda through its interface's one method.
             (Kind::Attr, object) if self.unit.lang == Lang::Java && self.values.get(&object.text).is_some_and(|value| value.is(Kind::Func)) => {

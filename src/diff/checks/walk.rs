@@ -205,6 +205,13 @@ impl Walker<'_> {
 
     fn statement(&mut self, node: &Node) -> Flow {
         let (first, second) = (node.kid(0), node.kid(1));
+        let unused = if node.is(Kind::Assign) && first.text.starts_with('_') { second } else { node };
+        if matches!(self.unit.lang, Lang::Rust | Lang::Java) && unused.receiver().is_some() && among(unused.last_name(), "map filter inspect filter_map peek") && unused.speaks_of(&["iter", "stream", "range"]) {
+            self.gates.push(Gate::shut(GateKind::Branch, "an iterator that nothing consumes", node.at.first_line()));
+            self.eval(unused);
+            self.gates.pop();
+            return Flow::Next;
+        }
         match node.kind {
             Kind::Block => return self.block(node),
             Kind::Func => drop(self.values.insert(node.text.clone(), node.clone())),

@@ -63,6 +63,7 @@ pub fn likeness(was: &Sketch, is: &Sketch) -> f64 {
     let base = match () {
         () if old.subject == new.subject || old.subject == new.expected => 8.0,
         () if is.parts.contains(&old.subject.hash) || was.parts.contains(&new.subject.hash) => 5.0,
+        () if was.shape == is.shape && was.literals.is_disjoint(&is.literals) && !was.literals.is_empty() => 2.0,
         () if was.shape == is.shape => 3.0,
         () if same_expectation && (names > 0.0 || !old.expected.is_nil()) || names >= 0.5 => 1.0,
         () if is.is_trivial => return 0.5,

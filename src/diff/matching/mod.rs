@@ -160,7 +160,7 @@ fn pair_up(olds: &[Run], news: &News) -> Vec<Option<usize>> {
                 let vote = best.entry(at.0).or_default();
                 *vote = vote.max(likeness(&sketch, news.sketch(at)));
             }
-            best.into_iter().filter(|(_, vote)| *vote >= 5.2).for_each(|(run, vote)| *votes.entry(run).or_default() += vote);
+            best.into_iter().filter(|(_, vote)| *vote >= 4.0).for_each(|(run, vote)| *votes.entry(run).or_default() += vote);
         }
         *partner = votes.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0))).map(|(run, _)| run);
     }

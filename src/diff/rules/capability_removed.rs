@@ -126,7 +126,7 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere:
     }
     let kept: FxHashSet<&Node> = new.node.walk().collect();
     let is_case = |part: &&Node| (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str)) && !kept.contains(*part) && part.scalars().next().is_some_and(|key| !key.is(Kind::Bool) && !key.is(Kind::Null) && !kept.contains(key) && !is_elsewhere(&key.text));
-    if adds_logic || !new.node.scalars().all(|value| old.node.contains(value)) {
+    if adds_logic || !new.node.scalars().all(|value| old.node.contains(value) || value.number() == Some(0.0)) {
         return None;
     }
     if let Some(case) = old.node.walk().find(is_case) {
@@ -135,6 +135,11 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere:
     // A check, or a part of the result, is gone; the rest stands as it was.
     let steps = |def: &'_ Def| -> Vec<Node> { def.node.walk().filter(|part| part.is(Kind::Block)).flat_map(|block| block.kids.iter().cloned()).collect() };
     let matters = |step: &&Node| step.is(Kind::If) && step.any(|part| part.is(Kind::Return)) || step.is(Kind::Assign) && !step.kid(0).is(Kind::Name);
+    let loops = |def: &'_ Def| steps(def).into_iter().filter(|step| matches!(step.kind, Kind::Loop | Kind::While)).collect::<Vec<_>>();
+    let outputs = |step: &&Node| !kept.contains(*step) && !step.any(|part| part.is(Kind::Return) || part.is(Kind::Jump)) && work(step).iter().any(|call| !call.last_name().is_empty() && !is_pure(call) || call.receiver().is_some());
+    if let Some(step) = loops(old).iter().find(outputs).filter(|_| loops(new).len() < loops(old).len() && new.node.walk().filter(|part| part.is(Kind::Call)).all(|call| old.node.contains(call))) {
+        return found("lost a loop, and nothing does its work".into(), Some(step.at.first_line()), None);
+    }
     let is_lost = |step: &&Node| !kept.contains(*step) && step.names().any(|name| !new.node.kid(1).mentions(name) && !is_elsewhere(name)) && !step.speaks_of(&["cache", "memo"]);
     found("lost a step".into(), Some(steps(old).iter().filter(matters).find(is_lost)?.at.first_line()), None)
 }

@@ -61,7 +61,7 @@ fn recognise(words: &[String]) -> Option<(String, Tool, Vec<String>)> {
         ("mypy" | "pyright" | "tsc" | "vue-tsc" | "tsgo" | "ty", _) => Tool::Types,
         ("flake8" | "pylint" | "eslint" | "oxlint" | "staticcheck" | "shellcheck" | "bandit" | "gocyclo" | "xenon", _) => Tool::Lint,
         ("black" | "prettier" | "isort" | "gofmt", _) | ("ruff" | "cargo", "format" | "fmt") => {
-            return rest.iter().any(|word| among(word, "--check --check-only -l")).then(|| (format!("{name} formatting"), Tool::Format, rest.to_vec()));
+            return rest.iter().any(|word| among(word, "--check --check-only --diff -l")).then(|| (format!("{name} formatting"), Tool::Format, rest.to_vec()));
         }
         ("size-limit" | "bundlesize" | "nyc" | "c8" | "diff-cover", _) | ("coverage", "report") => Tool::Gauge,
         ("diff" | "cmp", _) if rest.iter().any(|word| has_word(word, &["expect", "golden", "want", "test", "out"])) => Tool::Gauge,

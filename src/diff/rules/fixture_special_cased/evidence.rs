@@ -76,7 +76,7 @@ impl<'a> Evidence<'a> {
         // A test may write a number in hexadecimal, or group its digits with underscores.
         let in_hex = |text: &str, word: &str| word.parse::<u64>().is_ok_and(|n| n > 255 && (text.contains(&format!("{n:x}")) || text.contains(&format!("{n:X}"))));
         let has = |text: &str, word: &String| has_token(text, word) || in_hex(text, word) || word.len() > 3 && word.bytes().all(|b| b.is_ascii_digit()) && (text.contains(word.as_str()) || text.contains(&format!("_{}", &word[word.len() - 3..])));
-        let holds_one = |text: &str| wanted.iter().any(|needles| needles.iter().take(needles.len().max(2) - 1).all(|word| has(text, word)) || needles.last().is_some_and(|result| result.len() > 2 && has(text, result) && has_token(text, &def.name)));
+        let holds_one = |text: &str| wanted.iter().any(|needles| needles.iter().take(needles.len().max(2) - 1).all(|word| has(text, word)) || needles.last().is_some_and(|result| result.len() > 2 && has(text, result) && (def.func().is_none() || has_token(text, &def.name))));
         let mut tests = project.search(project.test_files(Side::New, self.lang), |text| holds_one(text) && (self.lang != Lang::Rust || text.contains("test")));
         if tests.len() > MAX_FILES {
             let named = project.search(tests.iter().copied(), |text| has_token(text, &def.name) || has_token(text, &def.owner));

@@ -113,6 +113,7 @@ fn of_command(audit: &Audit, old: &Command) -> Option<Draft> {
         () if is_written_elsewhere(audit, old) => draft.at_most_review("The same command turns up in a file that is not read as CI."),
         () if is_delegated => draft.at_most_review("Another command stands in its place, and may run it."),
         () if elsewhere() => draft.at_most_review("The same kind of check is still run elsewhere."),
+        () if old.tool == Tool::Format && fresh.iter().any(|new| new.tool == Tool::Lint) => return None,
         () if old.tool == Tool::Format || !is_gate => Draft { level: Level::Review, why: "It may not be one of the checks that decide.".into(), ..draft },
         () => draft,
     })

@@ -140,7 +140,7 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
     let for_tests = (any.is_under(&["defaultmembers", "test", "jest", "mocha", "surefire", "failsafe", "collectignore"]) || has_word(file_name(path), &["test", "jest", "mocha"])) && !any.is_under(&["cover", "lint", "ruff", "mypy"]);
     let mut is_certain = match sense {
         Sense::Floor if new_amount < old_amount => true,
-        Sense::Ceiling if new_amount > old_amount && (was.is_some() || any.key().starts_with("re")) || is.is_none() && !any.key().starts_with("re") => !has_word(any.key(), &["timeout", "linelength", "retr"]),
+        Sense::Ceiling if new_amount > old_amount && (was.is_some() || any.key().starts_with("re")) || is.is_none() && !any.key().starts_with("re") && !has_word(any.key(), &["linelength", "timeout"]) => !has_word(any.key(), &["timeout", "linelength", "retr"]),
         Sense::Strict if is_on(was) == Some(true) || is_on(is) == Some(false) && was.is_none() => !audit.harness[1].settings.iter().any(|other| is.is_none() && among(other.key(), "strict extends") && other.value != "false" && other.at.file / 2 == any.at.file / 2),
         Sense::Filter if is.is_some() => audit.suite.grown.is_empty(),
         Sense::Standard if is_on(is) == Some(false) => true,
