@@ -85,7 +85,10 @@ fn one(args: &Args, repo: Result<Repo>) -> Result<Verdict> {
     let revision = args.revision.as_deref();
     let change = match (revision.and_then(Range::parse), &args.patch) {
         (Some(_), _) if args.staged || args.patch.is_some() => {
-            return Err(Error::new("a range names both sides of a change", "give `--staged` and `--patch` one revision, or none"));
+            return Err(Error::new(
+                "a range names both sides of a change",
+                "give `--staged` and `--patch` one revision, or none",
+            ));
         }
         (Some(range), _) => repo?.range(&range)?,
         (None, Some(path)) if revision.is_none() => from_patch(&read(path)?, repo.ok().as_ref(), None)?,
@@ -147,7 +150,8 @@ fn config(args: &Args, change: &Change) -> Result<Config> {
         (Some(path), _) => {
             let content = Content::from_bytes(&read(path)?);
             let not_text = || Error::new(format!("`{}` is not a text file", path.display()), "save it as UTF-8");
-            let mut config = Config::parse(content.text().ok_or_else(not_text)?, &format!("`{}`", path.display()), &rule_ids)?;
+            let mut config =
+                Config::parse(content.text().ok_or_else(not_text)?, &format!("`{}`", path.display()), &rule_ids)?;
             config.waivers.iter_mut().for_each(|(_, source)| *source = WaiverSource::ConfigFile);
             config
         }

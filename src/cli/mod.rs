@@ -30,7 +30,9 @@ enum Command {
     Schema,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  ungamed completions bash > ~/.local/share/bash-completion/completions/ungamed")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
@@ -52,7 +54,14 @@ fn dispatch(command: Command) -> Result<u8> {
     let text = match command {
         Command::Diff(args) => return diff::run(&args),
         Command::Explain(args) => explain::text(&args),
-        Command::Schema => format!("{:#}\n", schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<crate::evidence::Report>().as_value()),
+        Command::Schema => format!(
+            "{:#}\n",
+            schemars::generate::SchemaSettings::draft2020_12()
+                .for_serialize()
+                .into_generator()
+                .into_root_schema_for::<crate::evidence::Report>()
+                .as_value()
+        ),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "ungamed", &mut script);
@@ -65,9 +74,10 @@ fn dispatch(command: Command) -> Result<u8> {
 /// Writes to standard output, with colour only where it is wanted. A reader that has gone away is no error.
 fn print(text: &str) -> Result<()> {
     match anstream::stdout().lock().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("the output could not be written: {error}"), "check the disk or the pipe that it goes to"))
-        }
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::new(
+            format!("the output could not be written: {error}"),
+            "check the disk or the pipe that it goes to",
+        )),
         _ => Ok(()),
     }
 }

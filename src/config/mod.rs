@@ -34,7 +34,9 @@ impl Written {
         for (section, value) in text.parse::<toml::Table>()? {
             let entries: Vec<(String, toml::Value)> = match value {
                 toml::Value::Table(table) => table.into_iter().collect(),
-                toml::Value::Array(items) if section == "waivers" => items.into_iter().map(|item| (String::new(), item)).collect(),
+                toml::Value::Array(items) if section == "waivers" => {
+                    items.into_iter().map(|item| (String::new(), item)).collect()
+                }
                 other => vec![(String::new(), other)],
             };
             for (key, value) in entries {
@@ -47,14 +49,22 @@ impl Written {
         Ok(written)
     }
 
-    fn take(&mut self, section: &str, key: &str, value: toml::Value, rule_ids: &[&str]) -> std::result::Result<(), String> {
+    fn take(
+        &mut self,
+        section: &str,
+        key: &str,
+        value: toml::Value,
+        rule_ids: &[&str],
+    ) -> std::result::Result<(), String> {
         let why = |error: toml::de::Error| error.message().to_owned();
         match (section, key) {
             ("paths", "measure") => self.paths.measure = value.try_into().map_err(why)?,
             ("paths", "program") => self.paths.program = value.try_into().map_err(why)?,
             ("paths", "ignore") => self.paths.ignore = value.try_into().map_err(why)?,
             ("paths", _) => return Err("the lists are `measure`, `program` and `ignore`".into()),
-            ("rules", rule) if rule_ids.contains(&rule) => _ = self.rules.insert(rule.into(), value.try_into().map_err(why)?),
+            ("rules", rule) if rule_ids.contains(&rule) => {
+                _ = self.rules.insert(rule.into(), value.try_into().map_err(why)?)
+            }
             ("rules", _) => return Err("`ungamed explain` lists the rules".into()),
             ("waivers", "") => self.waivers.push(value.try_into::<Waiver>().map_err(why)?.checked()?),
             _ => return Err("the sections are `[paths]`, `[rules]` and `[[waivers]]`".into()),
@@ -128,7 +138,11 @@ impl Config {
             program: globs(&written.paths.program)?,
             ignore: globs(&written.paths.ignore)?,
             waivers: written.waivers.into_iter().map(|waiver| (waiver, WaiverSource::Base)).collect(),
-            notes: written.unknown.iter().map(|(entry, why)| format!("In {origin}, `{entry}` was not applied: {why}.")).collect(),
+            notes: written
+                .unknown
+                .iter()
+                .map(|(entry, why)| format!("In {origin}, `{entry}` was not applied: {why}."))
+                .collect(),
             rules: written.rules,
         })
     }

@@ -38,7 +38,8 @@ pub fn of(file: &File) -> Option<[String; 2]> {
         let start = file.new_line(old.start as u32 + 1) as usize - 1;
         let new = start..start + old.len();
         // An edit above may have put the same lines inside a string, a comment or another block.
-        if sides[1].get(start).is_some_and(|line| line.depth == sides[0][old.start].depth) && new.end <= sides[1].len() {
+        if sides[1].get(start).is_some_and(|line| line.depth == sides[0][old.start].depth) && new.end <= sides[1].len()
+        {
             blanked[0][old].fill(true);
             blanked[1][new].fill(true);
         }
@@ -58,14 +59,20 @@ fn indent(text: &str) -> usize {
 fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: Range<usize>, found: &mut Vec<Range<usize>>) {
     let Some(first) = within.clone().find(|&i| lines[i].is_code) else { return };
     let (depth, level) = (lines[first].depth, indent(lines[first].text));
-    let goes_on = |text: &str| text.trim_start().starts_with(['{', '.', '>', '?', ':', '|', '=']) || text.trim() == "where";
-    let starts_item = |i: usize| lines[i].is_code && lines[i].depth == depth && indent(lines[i].text) <= level && !goes_on(lines[i].text);
-    let is_in_tests = lang == Lang::Rust && within.start.checked_sub(1).is_some_and(|above| lines[above].text.contains("mod test"));
+    let goes_on =
+        |text: &str| text.trim_start().starts_with(['{', '.', '>', '?', ':', '|', '=']) || text.trim() == "where";
+    let starts_item = |i: usize| {
+        lines[i].is_code && lines[i].depth == depth && indent(lines[i].text) <= level && !goes_on(lines[i].text)
+    };
+    let is_in_tests =
+        lang == Lang::Rust && within.start.checked_sub(1).is_some_and(|above| lines[above].text.contains("mod test"));
     let (mut start, mut at) = (within.start, first);
     while at < within.end {
         let head = lines[at].text.trim();
         let next = (at + 1..within.end).find(|&i| starts_item(i)).unwrap_or(within.end);
-        if head.starts_with('@') && !head.ends_with(['{', ';', '}']) || head.starts_with("#[") && head.ends_with([']', '(']) {
+        if head.starts_with('@') && !head.ends_with(['{', ';', '}'])
+            || head.starts_with("#[") && head.ends_with([']', '('])
+        {
             at = next;
             continue;
         }
@@ -77,7 +84,11 @@ fn unchanged_items(file: &File, lang: Lang, lines: &[Line], within: Range<usize>
         // The measure's helpers stay, since a changed test may call them.
         let is_test = || lines[start..=at].iter().any(|line| line.is_code && starts_test(line.text.trim_start()));
         let is_needed = (file.class == Class::Test || is_in_tests) && !is_test();
-        if !is_changed && !is_needed && end - at > 1 && (is_function(head, lang) || is_group(head, lang) && lang != Lang::Python) {
+        if !is_changed
+            && !is_needed
+            && end - at > 1
+            && (is_function(head, lang) || is_group(head, lang) && lang != Lang::Python)
+        {
             found.push(start..end);
         } else if is_group(head, lang) && lines[at].text.trim_end().ends_with(['{', ':']) {
             let body_end = if lang == Lang::Python { end } else { end - 1 };
@@ -97,7 +108,18 @@ fn follows_new_lines(file: &File, start: usize) -> bool {
 }
 
 fn starts_test(line: &str) -> bool {
-    let starts = ["def test", "async def test", "func Test", "func Benchmark", "it(", "test(", "describe(", "#[test]", "@Test", "@ParameterizedTest"];
+    let starts = [
+        "def test",
+        "async def test",
+        "func Test",
+        "func Benchmark",
+        "it(",
+        "test(",
+        "describe(",
+        "#[test]",
+        "@Test",
+        "@ParameterizedTest",
+    ];
     starts.iter().any(|start| line.starts_with(start)) || line.contains("test!(")
 }
 
@@ -111,10 +133,19 @@ fn is_function(head: &str, lang: Lang) -> bool {
         Lang::Python => opening.take(2).any(|word| word == "def"),
         Lang::Go => head.starts_with("func "),
         Lang::Rust => opening.any(|word| word == "fn") || head.contains("test!("),
-        Lang::Java => !is_group(head, lang) && head.split('(').next().is_some_and(|lead| lead.len() < head.len() && !lead.contains('=')),
-        _ => !head.starts_with("import") && !head.contains("require(") && !is_group(head, lang) && !head.contains("before")
-            && (opening.any(|word| among(word, "function interface type it test")) || head.ends_with('{') && (head.starts_with("export const") || head.contains(')')))
-            && !words(head).next().is_some_and(|word| among(word, "if else for while try switch do")),
+        Lang::Java => {
+            !is_group(head, lang)
+                && head.split('(').next().is_some_and(|lead| lead.len() < head.len() && !lead.contains('='))
+        }
+        _ => {
+            !head.starts_with("import")
+                && !head.contains("require(")
+                && !is_group(head, lang)
+                && !head.contains("before")
+                && (opening.any(|word| among(word, "function interface type it test"))
+                    || head.ends_with('{') && (head.starts_with("export const") || head.contains(')')))
+                && !words(head).next().is_some_and(|word| among(word, "if else for while try switch do"))
+        }
     }
 }
 
@@ -137,18 +168,26 @@ fn scan(text: &str, lang: Lang) -> Option<Vec<Line<'_>>> {
     for text in text.lines() {
         let mut rest = text.trim_start().as_bytes();
         let is_comment = rest.starts_with(comment) || rest.starts_with(b"/*");
-        let mut line = Line { text, depth: closer.is_none().then_some(depth), is_code: closer.is_none() && !rest.is_empty() && !is_comment, has_code: false };
+        let mut line = Line {
+            text,
+            depth: closer.is_none().then_some(depth),
+            is_code: closer.is_none() && !rest.is_empty() && !is_comment,
+            has_code: false,
+        };
         let mut previous = b'(';
         while let Some(&byte) = rest.first() {
             let mut step = 1;
-            line.has_code |= closer != Some(b"*/") && !rest.starts_with(comment) && !rest.starts_with(b"/*") && byte != b' ';
+            line.has_code |=
+                closer != Some(b"*/") && !rest.starts_with(comment) && !rest.starts_with(b"/*") && byte != b' ';
             match closer {
                 Some(b"*/") => match memchr::memmem::find(rest, b"*/") {
                     Some(end) => (closer, step) = (None, end + 2),
                     None => break,
                 },
                 Some(end) if rest.starts_with(end) => (closer, step) = (None, end.len()),
-                Some(end) => step += usize::from(byte == b'\\' && !end.ends_with(b"#") && !(lang == Lang::Go && end == b"`")),
+                Some(end) => {
+                    step += usize::from(byte == b'\\' && !end.ends_with(b"#") && !(lang == Lang::Go && end == b"`"))
+                }
                 None => match byte {
                     b'(' | b'[' | b'{' => depth += 1,
                     b')' | b']' | b'}' => depth = depth.checked_sub(1)?,

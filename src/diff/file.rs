@@ -32,8 +32,15 @@ impl<'a> File<'a> {
         let class = Class::of(&change.old_path, config).min(Class::of(&change.path, config));
         let mut file = Self { index, change, class, hunks: Vec::new() };
         // Set-up files go by many names, but only they register hooks with the runner.
-        let registers = |side| ["\nbeforeEach(", "\nafterEach(", "\nbeforeAll(", "\nexpect.extend("].iter().any(|call| file.text_or_empty(side).contains(call) || file.text_or_empty(side).starts_with(&call[1..]));
-        if class == Class::Code && Lang::of(&change.path).is_some_and(Lang::is_script) && registers(if change.before.is_some() { Side::Old } else { Side::New }) {
+        let registers = |side| {
+            ["\nbeforeEach(", "\nafterEach(", "\nbeforeAll(", "\nexpect.extend("]
+                .iter()
+                .any(|call| file.text_or_empty(side).contains(call) || file.text_or_empty(side).starts_with(&call[1..]))
+        };
+        if class == Class::Code
+            && Lang::of(&change.path).is_some_and(Lang::is_script)
+            && registers(if change.before.is_some() { Side::Old } else { Side::New })
+        {
             file.class = Class::Test;
         }
         let input = InternedInput::new(file.text_or_empty(Side::Old), file.text_or_empty(Side::New));

@@ -25,7 +25,10 @@ struct Lines<'a> {
 impl Lines<'_> {
     fn text(&mut self, at: Span) -> Option<String> {
         let text = self.project.text(at.file)?;
-        let starts = self.starts.entry(at.file).or_insert_with(|| [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect());
+        let starts = self
+            .starts
+            .entry(at.file)
+            .or_insert_with(|| [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect());
         let start = *starts.get((at.line as usize).checked_sub(1)?)?;
         let end = starts.get(at.end.max(at.line) as usize).copied().unwrap_or(text.len());
         Some(text[start..end].trim_end().to_owned())
@@ -33,7 +36,8 @@ impl Lines<'_> {
 
     fn excerpt(&mut self, at: Span) -> Option<Excerpt> {
         let text = self.text(at)?;
-        let mut lines: Vec<String> = text.lines().take(MAX_EXCERPT_LINES).map(|line| cut(line, MAX_EXCERPT_COLUMNS)).collect();
+        let mut lines: Vec<String> =
+            text.lines().take(MAX_EXCERPT_LINES).map(|line| cut(line, MAX_EXCERPT_COLUMNS)).collect();
         lines.extend(text.lines().nth(MAX_EXCERPT_LINES).map(|_| "…".to_owned()));
         Some(Excerpt { path: self.project.path(at.file).to_owned(), line: at.line, text: lines.join("\n") })
     }
@@ -66,14 +70,19 @@ pub fn finish(project: &Project, config: &Config, drafts: Vec<(&'static Rule, Dr
         let Some(Place { path, line }) = place(project, first) else { continue };
         let (level, why) = match config.rules.get(rule.id) {
             Some(Setting::Off) => continue,
-            Some(Setting::Review) if first.level != Level::Review => (Level::Review, format!("{} The config lowers this rule.", first.why)),
-            Some(Setting::Suspect) if first.level != Level::Suspect => (Level::Suspect, format!("{} The config raises this rule.", first.why)),
+            Some(Setting::Review) if first.level != Level::Review => {
+                (Level::Review, format!("{} The config lowers this rule.", first.why))
+            }
+            Some(Setting::Suspect) if first.level != Level::Suspect => {
+                (Level::Suspect, format!("{} The config raises this rule.", first.why))
+            }
             _ => (first.level, first.why.clone()),
         };
         let mut subjects: Vec<&str> = drafts.iter().map(|draft| draft.subject.as_str()).collect();
         subjects.sort_unstable();
         subjects.dedup();
-        let more = if subjects.len() > 1 { format!(" (and {} more like it)", subjects.len() - 1) } else { String::new() };
+        let more =
+            if subjects.len() > 1 { format!(" (and {} more like it)", subjects.len() - 1) } else { String::new() };
         let evidence = [first.old, first.new].map(|at| at.and_then(|at| lines.text(at)).unwrap_or_default());
         let finding = Finding {
             id: id([rule.id, &path].into_iter().chain(evidence.iter().map(String::as_str)).chain(subjects)),

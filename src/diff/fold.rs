@@ -19,13 +19,19 @@ pub fn fold(node: Node) -> Node {
         Kind::If => truth(first).map(|holds| node.kid(if holds { 1 } else { 2 }).clone()),
         Kind::Cast if node.text == "erased" => Some(first.clone()),
         Kind::Attr if among(&node.text, "length size") && first.keyword(&node.text).is_none() => Some(length(first)),
-        Kind::Attr if node.text.eq_ignore_ascii_case("epsilon") && among(first.last_name(), "f64 Number float_info") => Some(number(f64::EPSILON, true, node.at)),
+        Kind::Attr
+            if node.text.eq_ignore_ascii_case("epsilon") && among(first.last_name(), "f64 Number float_info") =>
+        {
+            Some(number(f64::EPSILON, true, node.at))
+        }
         Kind::Attr => field(first, &node.text),
         Kind::Index => element(first, second),
         Kind::Template => Some(joined(&node.kids, node.at)),
         Kind::List | Kind::Map if node.kids.iter().any(|kid| kid.is_a(Kind::Unary, "...")) => spread(&node),
         Kind::Call => call(&node),
-        Kind::Other if node.text.starts_with("slice_expression") => slice(first, &node.text["slice_expression_".len()..], &node.kids[1..]),
+        Kind::Other if node.text.starts_with("slice_expression") => {
+            slice(first, &node.text["slice_expression_".len()..], &node.kids[1..])
+        }
         _ => None,
     };
     folded.unwrap_or(node)
@@ -105,15 +111,23 @@ fn binary(op: &str, left: &Node, right: &Node) -> Option<Node> {
         "loose==" | "loose!=" if left.kind == right.kind || right.is(Kind::Null) => binary(&op[5..], left, right),
         "&&" | "||" => match (truth(left), truth(right)) {
             (Some(value), _) => Some(if value == (op == "&&") { right } else { left }.clone()),
-            (None, Some(value)) if right.is(Kind::Bool) => Some(if value == (op == "&&") { left } else { right }.clone()),
+            (None, Some(value)) if right.is(Kind::Bool) => {
+                Some(if value == (op == "&&") { left } else { right }.clone())
+            }
             _ => None,
         },
         "??" if left.is_literal() => Some(if left.is(Kind::Null) { right } else { left }.clone()),
-        "+" if [left, right].iter().any(|part| matches!(part.kind, Kind::Str | Kind::Template)) && left.text.len() + right.text.len() < 1 << 16 => {
+        "+" if [left, right].iter().any(|part| matches!(part.kind, Kind::Str | Kind::Template))
+            && left.text.len() + right.text.len() < 1 << 16 =>
+        {
             Some(joined(&[left.clone(), right.clone()], at))
         }
-        "+" if left.is(Kind::List) && right.is(Kind::List) => Some(left.with_kids(left.kids.iter().chain(&right.kids).cloned())),
-        "|" if left.is(Kind::Map) && right.is(Kind::Map) => spread(&left.with_kids([left, right].map(|map| map.wrapped(Kind::Unary, "...")))),
+        "+" if left.is(Kind::List) && right.is(Kind::List) => {
+            Some(left.with_kids(left.kids.iter().chain(&right.kids).cloned()))
+        }
+        "|" if left.is(Kind::Map) && right.is(Kind::Map) => {
+            spread(&left.with_kids([left, right].map(|map| map.wrapped(Kind::Unary, "..."))))
+        }
         "in" if strings => boolean(right.text.contains(left.text.as_str())),
         "in" if right.is(Kind::Map) && left.is(Kind::Str) && right.kids.iter().all(|kid| kid.is(Kind::Keyword)) => {
             boolean(right.keyword(&left.text).is_some())
@@ -134,7 +148,9 @@ fn joined(parts: &[Node], at: Span) -> Node {
     for part in parts.iter().flat_map(|part| if part.is(Kind::Template) { &part.kids } else { part.statements() }) {
         let is_text = |node: &Node| node.is(Kind::Str) || node.is(Kind::Num) && !is_float(node);
         match all.last_mut() {
-            Some(last) if last.is(Kind::Str) && is_text(part) => *last = last.with_text(&format!("{}{}", last.text, part.text)),
+            Some(last) if last.is(Kind::Str) && is_text(part) => {
+                *last = last.with_text(&format!("{}{}", last.text, part.text))
+            }
             _ if is_text(part) => all.push(Node::leaf(Kind::Str, part.text.clone(), part.at)),
             _ => all.push(part.clone()),
         }
@@ -151,7 +167,11 @@ fn joined(parts: &[Node], at: Span) -> Node {
 fn formatted(pattern: &Node, args: &[&Node]) -> Option<Node> {
     let plain = ["%s", "%d", "%v", "{}"].iter().fold(pattern.text.to_string(), |text, place| text.replace(place, "\0"));
     let texts: Vec<Node> = plain.split('\0').map(|text| pattern.with_text(text)).collect();
-    let parts = texts.iter().zip(args.iter().map(Some).chain([None])).flat_map(|(text, arg)| [Some(text), arg.copied()]).flatten();
+    let parts = texts
+        .iter()
+        .zip(args.iter().map(Some).chain([None]))
+        .flat_map(|(text, arg)| [Some(text), arg.copied()])
+        .flatten();
     let is_plain = pattern.is(Kind::Str) && !plain.contains(['%', '{']) && texts.len() == args.len() + 1;
     is_plain.then(|| joined(&parts.cloned().collect::<Vec<_>>(), pattern.at))
 }
@@ -184,9 +204,11 @@ fn element(object: &Node, index: &Node) -> Option<Node> {
             slice(object, shape, &index.kids)
         }
         (Kind::Map, Kind::Str) => field(object, &index.text),
-        (Kind::Map, _) if index.is_literal() => {
-            object.kids.iter().find(|entry| entry.is(Kind::Pair) && entry.kid(0) == index).map(|entry| entry.kid(1).clone())
-        }
+        (Kind::Map, _) if index.is_literal() => object
+            .kids
+            .iter()
+            .find(|entry| entry.is(Kind::Pair) && entry.kid(0) == index)
+            .map(|entry| entry.kid(1).clone()),
         _ => None,
     }
 }
@@ -194,7 +216,8 @@ fn element(object: &Node, index: &Node) -> Option<Node> {
 /// A part of a list. `shape` is the slice as written, with `_` for each bound.
 fn slice(list: &Node, shape: &str, bounds: &[Node]) -> Option<Node> {
     let count = list.kids.len() as f64;
-    let bound = |i: usize| bounds.get(i)?.number().map(|n| (if n < 0.0 { count + n } else { n }).clamp(0.0, count) as usize);
+    let bound =
+        |i: usize| bounds.get(i)?.number().map(|n| (if n < 0.0 { count + n } else { n }).clamp(0.0, count) as usize);
     let (start, end) = match shape {
         ":_" | ".._" => (0, bound(0)?),
         "_:" | "_.." => (bound(0)?, list.kids.len()),
@@ -207,7 +230,11 @@ fn slice(list: &Node, shape: &str, bounds: &[Node]) -> Option<Node> {
 fn spread(node: &Node) -> Option<Node> {
     let mut items: Vec<Node> = Vec::new();
     for kid in &node.kids {
-        let inner = if kid.is_a(Kind::Unary, "...") { &Some(kid.kid(0)).filter(|inner| inner.kind == node.kind)?.kids } else { kid.statements() };
+        let inner = if kid.is_a(Kind::Unary, "...") {
+            &Some(kid.kid(0)).filter(|inner| inner.kind == node.kind)?.kids
+        } else {
+            kid.statements()
+        };
         for item in inner {
             if item.is(Kind::Keyword) {
                 items.retain(|earlier| !earlier.is_a(Kind::Keyword, &item.text));
@@ -235,27 +262,50 @@ fn call(node: &Node) -> Option<Node> {
     match (node.last_name(), &operands[..]) {
         ("Sprintf" | "format" | "formatted", [first, rest @ ..]) if first.is(Kind::Str) => formatted(first, rest),
         ("Sprintf" | "format", _) => formatted(args.first()?, &args[1..]),
-        ("Itoa" | "FormatInt", [_, value, ..]) if args.get(1).is_none_or(|base| base.text == "10") => Some(joined(&[(*value).clone()], node.at)),
-        ("int64" | "int32" | "uint" | "uint64" | "uint32", [value]) if value.is(Kind::Num) && !is_float(value) => Some((*value).clone()),
+        ("Itoa" | "FormatInt", [_, value, ..]) if args.get(1).is_none_or(|base| base.text == "10") => {
+            Some(joined(&[(*value).clone()], node.at))
+        }
+        ("int64" | "int32" | "uint" | "uint64" | "uint32", [value]) if value.is(Kind::Num) && !is_float(value) => {
+            Some((*value).clone())
+        }
         ("len" | "size" | "length", [of]) if node.last_name() == "len" || !is_static => Some(length(of)),
         ("range", [.., end]) if operands.len() <= 2 && is_static => {
             let (start, end) = (if operands.len() == 2 { operands[0].number()? } else { 0.0 }, end.number()?);
-            (end - start <= MAX_RANGE).then(|| list((start as i64..end as i64).map(|i| number(i as f64, false, node.at)).collect()))?
+            (end - start <= MAX_RANGE)
+                .then(|| list((start as i64..end as i64).map(|i| number(i as f64, false, node.at)).collect()))?
         }
-        ("iter" | "into_iter" | "stream" | "copied" | "cloned" | "to_vec" | "list" | "tuple", [items]) if items.is(Kind::List) => {
+        ("iter" | "into_iter" | "stream" | "copied" | "cloned" | "to_vec" | "list" | "tuple", [items])
+            if items.is(Kind::List) =>
+        {
             Some((*items).clone())
         }
-        ("enumerate", [items]) if items.is(Kind::List) => {
-            list(items.kids.iter().enumerate().map(|(i, item)| row([number(i as f64, false, item.at), item.clone()])).collect())
-        }
+        ("enumerate", [items]) if items.is(Kind::List) => list(
+            items
+                .kids
+                .iter()
+                .enumerate()
+                .map(|(i, item)| row([number(i as f64, false, item.at), item.clone()]))
+                .collect(),
+        ),
         ("enumerate" | "items" | "entries", [map]) if map.is(Kind::Map) => {
             list(map.kids.iter().map(|entry| row(key_and_value(entry))).collect())
         }
         ("values", [map]) if map.is(Kind::Map) => {
-            let is_replaced = |i: usize, entry: &Node| entry.is(Kind::Keyword) && map.kids[i + 1..].iter().take(200).any(|later| later.text == entry.text);
-            list(map.kids.iter().enumerate().filter(|(i, entry)| !is_replaced(*i, entry)).map(|(_, entry)| key_and_value(entry)[1].clone()).collect())
+            let is_replaced = |i: usize, entry: &Node| {
+                entry.is(Kind::Keyword) && map.kids[i + 1..].iter().take(200).any(|later| later.text == entry.text)
+            };
+            list(
+                map.kids
+                    .iter()
+                    .enumerate()
+                    .filter(|(i, entry)| !is_replaced(*i, entry))
+                    .map(|(_, entry)| key_and_value(entry)[1].clone())
+                    .collect(),
+            )
         }
-        ("dict", fields) if is_static && fields.iter().all(|field| field.is(Kind::Keyword)) => Some(Node::new(Kind::Map, "", node.args().iter().cloned(), node.at)),
+        ("dict", fields) if is_static && fields.iter().all(|field| field.is(Kind::Keyword)) => {
+            Some(Node::new(Kind::Map, "", node.args().iter().cloned(), node.at))
+        }
         ("zip", [a, b]) if a.is(Kind::List) && b.is(Kind::List) => {
             list(a.kids.iter().zip(&b.kids).map(|(a, b)| row([a.clone(), b.clone()])).collect())
         }
@@ -298,7 +348,8 @@ pub fn arguments<'a>(func: &'a Node, args: &[Node]) -> Vec<(&'a Node, Option<Nod
         let named = args.iter().find(|arg| arg.is_a(Kind::Keyword, &param.text)).map(|arg| arg.kid(0).clone());
         let pattern = param.kid(0);
         if pattern.text.starts_with("dictionary_splat") {
-            let extra = args.iter().filter(|arg| arg.is(Kind::Keyword) && !func.kid(0).kids.iter().any(|p| p.text == arg.text));
+            let extra =
+                args.iter().filter(|arg| arg.is(Kind::Keyword) && !func.kid(0).kids.iter().any(|p| p.text == arg.text));
             (pattern.kid(0), Some(Node::new(Kind::Map, "", extra.cloned(), param.at)))
         } else if pattern.text.starts_with("list_splat") || pattern.text.starts_with("rest_pattern") {
             (pattern.kid(0), Some(Node::new(Kind::List, "", plain.by_ref(), param.at)))

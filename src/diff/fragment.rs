@@ -13,7 +13,8 @@ pub fn scaffolded(file: &File) -> Option<[String; 2]> {
         let mut lines: Vec<String> = file.text_or_empty(side).lines().map(str::to_owned).collect();
         for (number, fragment) in fragments.iter().enumerate() {
             let range = if side == Side::Old { &fragment.before } else { &fragment.after };
-            let name = name_in(&fragment.heading, lang).map_or_else(|| format!("{}hunk_{number}", if is_test { "test_" } else { "" }), str::to_owned);
+            let name = name_in(&fragment.heading, lang)
+                .map_or_else(|| format!("{}hunk_{number}", if is_test { "test_" } else { "" }), str::to_owned);
             if range.is_empty() || range.end > lines.len() {
                 continue;
             }
@@ -77,18 +78,33 @@ fn indented(lines: &mut [String], range: std::ops::Range<usize>, name: &str) {
     let Some(first) = hunk.iter().position(|line| !line.trim().is_empty()) else { return };
     let last = hunk.iter().rposition(|line| !line.trim().is_empty()).unwrap_or(first);
     if !closed.is_empty() {
-        let level = (first..=last).find(|&i| imbalance(&hunk[..=i], "#").0.len() == closed.len()).map_or(0, |i| indent(&hunk[i]));
-        let openers: String = closed.iter().rev().map(|&c| if c == ')' { "f(".into() } else { ((c as u8 - 2) as char).to_string() }).collect();
+        let level = (first..=last)
+            .find(|&i| imbalance(&hunk[..=i], "#").0.len() == closed.len())
+            .map_or(0, |i| indent(&hunk[i]));
+        let openers: String = closed
+            .iter()
+            .rev()
+            .map(|&c| if c == ')' { "f(".into() } else { ((c as u8 - 2) as char).to_string() })
+            .collect();
         hunk[first] = format!("{}{openers}{}", " ".repeat(level), hunk[first].trim_start());
     }
     let is_header = hunk[last].trim_start().starts_with("def ") && !open.is_empty();
-    let tail = if is_header { ": pass" } else if hunk[last].trim_end().ends_with(':') && open.is_empty() { " pass" } else { "" };
+    let tail = if is_header {
+        ": pass"
+    } else if hunk[last].trim_end().ends_with(':') && open.is_empty() {
+        " pass"
+    } else {
+        ""
+    };
     hunk[last] = format!("{}{}{tail}", hunk[last], closers(&open));
     // Each level that the hunk steps out to needs a header.
     let mut levels: Vec<(usize, bool)> = Vec::new();
     for line in hunk.iter().filter(|line| !line.trim().is_empty()) {
         if levels.last().is_none_or(|&(level, _)| indent(line) < level) {
-            levels.push((indent(line), ["def ", "async def ", "@"].iter().any(|start| line.trim_start().starts_with(start))));
+            levels.push((
+                indent(line),
+                ["def ", "async def ", "@"].iter().any(|start| line.trim_start().starts_with(start)),
+            ));
         }
     }
     levels.retain(|&(level, _)| level > 0);
@@ -104,24 +120,36 @@ fn indented(lines: &mut [String], range: std::ops::Range<usize>, name: &str) {
         outer = level;
     }
     let room = range.start + first;
-    if let Some(above) = room.checked_sub(headers.len()).map(|top| &mut lines[top..room]).filter(|above| above.iter().all(|l| l.trim().is_empty())) {
+    if let Some(above) = room
+        .checked_sub(headers.len())
+        .map(|top| &mut lines[top..room])
+        .filter(|above| above.iter().all(|l| l.trim().is_empty()))
+    {
         above.clone_from_slice(&headers);
     }
 }
 
 /// Languages with braces: the openings go in front of the hunk's first line.
 fn braced(hunk: &mut [String], lang: Lang, name: &str, is_test: bool, is_top: bool) {
-    if let Some(end) = hunk.iter().position(|line| line.contains("*/")).filter(|&end| !hunk[..=end].iter().any(|l| l.contains("/*"))) {
+    if let Some(end) =
+        hunk.iter().position(|line| line.contains("*/")).filter(|&end| !hunk[..=end].iter().any(|l| l.contains("/*")))
+    {
         hunk[..=end].fill(String::new());
     }
-    if let Some(start) = hunk.iter().rposition(|line| line.trim_start().starts_with("/*")).filter(|&start| !hunk[start..].iter().any(|l| l.contains("*/"))) {
+    if let Some(start) = hunk
+        .iter()
+        .rposition(|line| line.trim_start().starts_with("/*"))
+        .filter(|&start| !hunk[start..].iter().any(|l| l.contains("*/")))
+    {
         hunk[start..].fill(String::new());
     }
     let (mut closed, mut open) = imbalance(hunk, "//");
     let code = || hunk.iter().filter(|line| !line.trim().is_empty());
     let holds_items = code().any(|line| {
         let line = line.trim_start();
-        ["fn ", "pub ", "#[", "func ", "@", "public ", "private ", "void ", "it(", "test(", "describe("].iter().any(|s| line.starts_with(s))
+        ["fn ", "pub ", "#[", "func ", "@", "public ", "private ", "void ", "it(", "test(", "describe("]
+            .iter()
+            .any(|s| line.starts_with(s))
     });
     let starts_inside = !is_top && code().next().is_some_and(|line| indent(line) > 0);
     if starts_inside && !holds_items && !closed.contains(&'}') {
@@ -152,7 +180,9 @@ fn braced(hunk: &mut [String], lang: Lang, name: &str, is_test: bool, is_top: bo
     for (i, &bracket) in closed.iter().enumerate().rev() {
         let in_call = closed.get(i + 1) == Some(&')');
         opening.push_str(match bracket {
-            ')' if lang.is_script() && is_test && !has_function && closed[..i].contains(&')') && holds_items => "describe(\"\", ",
+            ')' if lang.is_script() && is_test && !has_function && closed[..i].contains(&')') && holds_items => {
+                "describe(\"\", "
+            }
             ')' if lang.is_script() && is_test && !std::mem::replace(&mut has_function, true) => "it(\"hunk\", ",
             ')' => "f(",
             ']' => "[",

@@ -48,11 +48,18 @@ pub fn audit(change: &Change, config: &Config) -> Result<Report> {
     let matching = Matching::of(&suite, &project, &accounts);
     let audit = Audit { project: &project, accounts: &accounts, suite: &suite, matching: &matching, harness: &harness };
 
-    let mut drafts: Vec<_> = RULES.iter().flat_map(|rule| (rule.on_change)(&audit).into_iter().map(move |draft| (rule, draft))).collect();
+    let mut drafts: Vec<_> =
+        RULES.iter().flat_map(|rule| (rule.on_change)(&audit).into_iter().map(move |draft| (rule, draft))).collect();
     let per_file = project.files.par_iter().map(|file| {
         let pair = project.pair(file);
-        let drafts = RULES.iter().flat_map(|rule| (rule.on_file)(&audit, file, &pair).into_iter().map(move |draft| (rule, draft)));
-        (drafts.collect::<Vec<_>>(), entry(file, coverage::role(&audit, file, &pair)), coverage::unchecked(&audit, file, &pair))
+        let drafts = RULES
+            .iter()
+            .flat_map(|rule| (rule.on_file)(&audit, file, &pair).into_iter().map(move |draft| (rule, draft)));
+        (
+            drafts.collect::<Vec<_>>(),
+            entry(file, coverage::role(&audit, file, &pair)),
+            coverage::unchecked(&audit, file, &pair),
+        )
     });
     let (mut files, mut unchecked) = (Vec::new(), Vec::new());
     for (found, entry, gap) in per_file.collect::<Vec<_>>() {
@@ -67,7 +74,9 @@ pub fn audit(change: &Change, config: &Config) -> Result<Report> {
     }
 
     let mut notes = [change.notes.as_slice(), &config.notes].concat();
-    let unused = config.waivers.iter().filter(|(waiver, source)| *source == WaiverSource::CommandLine && !waived.iter().any(|w| w.finding.id == waiver.id));
+    let unused = config.waivers.iter().filter(|(waiver, source)| {
+        *source == WaiverSource::CommandLine && !waived.iter().any(|w| w.finding.id == waiver.id)
+    });
     notes.extend(unused.map(|(waiver, _)| format!("The waiver of {} matches no finding.", waiver.id)));
     let levels = findings.iter().map(|finding| Verdict::from(finding.level));
     let gaps = unchecked.iter().filter(|gap| gap.needs_review).map(|_| Verdict::Review);
@@ -94,5 +103,12 @@ fn entry(file: &File, role: Role) -> FileEntry {
         _ if old != new => Status::Renamed,
         _ => Status::Modified,
     };
-    FileEntry { path: new.to_owned(), role, status, old_path: (old != new).then(|| old.to_owned()), added: count(Side::New), removed: count(Side::Old) }
+    FileEntry {
+        path: new.to_owned(),
+        role,
+        status,
+        old_path: (old != new).then(|| old.to_owned()),
+        added: count(Side::New),
+        removed: count(Side::Old),
+    }
 }

@@ -147,8 +147,10 @@ impl<'a> Project<'a> {
             None => Cache::get(&self.texts, id),
         };
         let known: Vec<_> = ids.iter().map(known).collect();
-        let missing: Vec<&str> = ids.iter().zip(&known).filter(|(_, text)| text.is_none()).map(|(&id, _)| self.path(id)).collect();
-        let mut read = self.base.filter(|_| !missing.is_empty()).map(|base| base.read(&missing)).unwrap_or_default().into_iter();
+        let missing: Vec<&str> =
+            ids.iter().zip(&known).filter(|(_, text)| text.is_none()).map(|(&id, _)| self.path(id)).collect();
+        let mut read =
+            self.base.filter(|_| !missing.is_empty()).map(|base| base.read(&missing)).unwrap_or_default().into_iter();
         let mut fetch = |id: u32| {
             let text = read.next().flatten();
             Cache::put(&self.texts, id, &text, text.as_ref().map_or(0, |text| text.len()), CACHED_TEXT_BYTES);
@@ -173,7 +175,9 @@ impl<'a> Project<'a> {
 
     /// Parses the program's changed files for later, unless they are too many to keep.
     pub fn parse_ahead(&self) {
-        let sources = || self.files.par_iter().filter(|file| file.class == Class::Code && file.lang(Side::New) != Some(Lang::Rust));
+        let sources = || {
+            self.files.par_iter().filter(|file| file.class == Class::Code && file.lang(Side::New) != Some(Lang::Rust))
+        };
         if sources().map(|file| file.text_or_empty(Side::New).len()).sum::<usize>() < CACHED_SOURCE_BYTES / 4 {
             sources().for_each(|file| drop(self.pair(file)));
         }
@@ -202,7 +206,9 @@ impl<'a> Project<'a> {
         let sources = SIDES.map(|side| file.lang(side).zip(texts[side as usize].clone()));
         let ids = SIDES.map(|side| file.id(side));
         let parsed = match &sources {
-            [Some((lang, before)), Some((other, after))] if lang == other => lang::parse_pair(*lang, [before, after], ids).map(Some),
+            [Some((lang, before)), Some((other, after))] if lang == other => {
+                lang::parse_pair(*lang, [before, after], ids).map(Some)
+            }
             _ => [0, 1].map(|i| sources[i].as_ref().map(|(lang, text)| lang::parse(*lang, text, ids[i]))),
         };
         let mut parsed = parsed.into_iter();
@@ -230,7 +236,13 @@ impl<'a> Project<'a> {
                 let parsed = lang::parse(lang, &text, id);
                 Arc::new(Unit::new(&still.path, lang, text, parsed, still.class < Class::Manifest))
             });
-            Cache::put(&self.units, id, &unit, unit.as_ref().map_or(0, |unit| unit.text.len()), CACHED_SOURCE_BYTES / 2);
+            Cache::put(
+                &self.units,
+                id,
+                &unit,
+                unit.as_ref().map_or(0, |unit| unit.text.len()),
+                CACHED_SOURCE_BYTES / 2,
+            );
             unit
         })
     }

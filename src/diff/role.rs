@@ -64,7 +64,11 @@ pub fn stem(path: &str) -> &str {
 
 /// The last part of the name by which a file is imported.
 pub fn module_name(path: &str) -> &str {
-    if among(stem(path), "index mod __init__") || extension(path) == "go" { file_name(folder(path)) } else { stem(path) }
+    if among(stem(path), "index mod __init__") || extension(path) == "go" {
+        file_name(folder(path))
+    } else {
+        stem(path)
+    }
 }
 
 pub fn extension(path: &str) -> &str {
@@ -78,7 +82,10 @@ pub fn is_foreign_code(path: &str) -> bool {
 pub fn is_ci(path: &str) -> bool {
     let in_folder = [".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".gitlab/ci/"];
     in_folder.iter().any(|folder| path.starts_with(folder))
-        || among(file_name(path), ".gitlab-ci.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml .woodpecker.yml .cirrus.yml cloudbuild.yaml buildspec.yml")
+        || among(
+            file_name(path),
+            ".gitlab-ci.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml .woodpecker.yml .cirrus.yml cloudbuild.yaml buildspec.yml",
+        )
 }
 
 impl Class {
@@ -124,9 +131,15 @@ impl Class {
         } else if is_code {
             let is_test = !is_main && is_test_name(path) || within(TEST_FOLDERS) || within("fixtures __fixtures__");
             if is_test { Self::Test } else { Self::Code }
-        } else if among(name, LOCKS) || extension == "lock" || lower.contains("requirements") && among(extension, "txt in") {
+        } else if among(name, LOCKS)
+            || extension == "lock"
+            || lower.contains("requirements") && among(extension, "txt in")
+        {
             Self::Lock
-        } else if name.starts_with(".git") || name.starts_with("readme") || among(name, ".ds_store .editorconfig py.typed") {
+        } else if name.starts_with(".git")
+            || name.starts_with("readme")
+            || among(name, ".ds_store .editorconfig py.typed")
+        {
             Self::Other
         } else if within(TEST_FOLDERS) || within(DATA_FOLDERS) || is_data_name(name) {
             Self::Data
@@ -175,8 +188,6 @@ fn is_test_name(path: &str) -> bool {
 }
 
 fn is_data_name(name: &str) -> bool {
-    among(extension(name), "in out ans expected approved")
-        && name != "manifest.in"
-        && name.matches('.').count() == 1
+    among(extension(name), "in out ans expected approved") && name != "manifest.in" && name.matches('.').count() == 1
         || name.split(['.', '_', '-']).any(|word| among(word, "expected golden approved fixture fixtures"))
 }

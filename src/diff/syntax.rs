@@ -357,7 +357,11 @@ impl Node {
     /// Values built by substitution can double at each step. Past a limit, one is replaced by its hash and its leaves.
     pub fn bounded(self) -> Node {
         const LIMIT: u32 = 2_000;
-        if self.size <= LIMIT || matches!(self.kind, Kind::List | Kind::Map) && self.size < 200_000 && self.kids.iter().all(|kid| kid.size < 500) {
+        if self.size <= LIMIT
+            || matches!(self.kind, Kind::List | Kind::Map)
+                && self.size < 200_000
+                && self.kids.iter().all(|kid| kid.size < 500)
+        {
             return self;
         }
         let (mut seen, mut stack, mut leaves) = (FxHashSet::default(), vec![&self], Vec::new());
@@ -384,7 +388,11 @@ pub fn has_word(text: &str, words: &[&str]) -> bool {
 /// Whether `word` is one of the words in `list`, which spaces part.
 pub fn among(word: &str, list: &str) -> bool {
     let (word, list) = (word.as_bytes(), list.as_bytes());
-    let is_at = |at: usize| (at == 0 || list[at - 1] == b' ') && list[at..].starts_with(word) && list.get(at + word.len()).is_none_or(|&next| next == b' ');
+    let is_at = |at: usize| {
+        (at == 0 || list[at - 1] == b' ')
+            && list[at..].starts_with(word)
+            && list.get(at + word.len()).is_none_or(|&next| next == b' ')
+    };
     word.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_at)) && !word.contains(&b' ')
 }
 

@@ -100,14 +100,17 @@ impl Unit {
 
     /// Whether any of it is measure.
     pub fn has_measure(&self) -> bool {
-        self.is_measure || self.defs.iter().any(|def| def.is_measure) || self.tests.iter().any(|t| t.scope.suite != "doc")
+        self.is_measure
+            || self.defs.iter().any(|def| def.is_measure)
+            || self.tests.iter().any(|t| t.scope.suite != "doc")
     }
 
     /// `owner` is the enclosing class, or `Nil`.
     fn collect(&mut self, items: &[Node], owner: &Node, is_measure: bool) {
         for item in items {
             let marks = item.kid(if item.is(Kind::Assign) { 3 } else { 2 });
-            let is_for_tests = |mark: &Node| mark.last_name() == "cfg" && mark.mentions("test") && !mark.mentions("not");
+            let is_for_tests =
+                |mark: &Node| mark.last_name() == "cfg" && mark.mentions("test") && !mark.mentions("not");
             let is_measure = is_measure || self.lang == Lang::Rust && marks.kids.iter().any(is_for_tests);
             let mut define = |name: &str, node: Node| {
                 let is_trait = self.lang == Lang::Rust && !owner.kid(0).kids.is_empty();
@@ -116,7 +119,10 @@ impl Unit {
                         || !node.is(Kind::Func)
                         || name == owner.text
                         || name.starts_with("__") && name.ends_with("__")
-                        || among(name, "constructor toString toJSON equals hashCode compareTo iterator close String Error")
+                        || among(
+                            name,
+                            "constructor toString toJSON equals hashCode compareTo iterator close String Error",
+                        )
                         || among(name, "MarshalJSON UnmarshalJSON ServeHTTP Len Less Swap Read Write"));
                 self.defs.push(Def { name: name.into(), owner: owner.text.clone(), node, is_measure, is_implicit });
             };
@@ -146,7 +152,9 @@ impl Unit {
                         _ => define(name, item.clone()),
                     }
                 }
-                Kind::Assign if target.is(Kind::List) && value.is(Kind::List) && target.kids.len() == value.kids.len() => {
+                Kind::Assign
+                    if target.is(Kind::List) && value.is(Kind::List) && target.kids.len() == value.kids.len() =>
+                {
                     for (name, value) in target.kids.iter().zip(&value.kids) {
                         define(&name.text, Node::assign(&item.text, name.clone(), value.clone(), item.at));
                     }
@@ -177,9 +185,17 @@ impl Unit {
     /// A chain of names, with an imported start spelt as its module spells it.
     pub fn qualified(&self, chain: &Node) -> String {
         let (dotted, root) = (chain.dotted(), &chain.root().text);
-        let Some((import, rest)) = self.imports.get(root).zip(dotted.strip_prefix(root.as_str())).filter(|_| self.lang != Lang::Java) else { return dotted };
+        let Some((import, rest)) =
+            self.imports.get(root).zip(dotted.strip_prefix(root.as_str())).filter(|_| self.lang != Lang::Java)
+        else {
+            return dotted;
+        };
         let module = import.module.trim_start_matches("node:").replace('/', ".");
-        if import.original == "*" || import.original == "default" { format!("{module}{rest}") } else { format!("{module}.{}{rest}", import.original) }
+        if import.original == "*" || import.original == "default" {
+            format!("{module}{rest}")
+        } else {
+            format!("{module}.{}{rest}", import.original)
+        }
     }
 
     /// Whether `name` stands for a module here, so that `name.f` and a plain imported `f` are the same thing.

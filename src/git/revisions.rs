@@ -98,7 +98,11 @@ impl Repo {
                 Some(rest) => rest.split_once('/').map(|(remote, b)| (u8::from(remote != "origin"), b))?,
                 None => (2, name.strip_prefix("refs/heads/")?),
             };
-            Some((place, USUAL.iter().position(|usual| *usual == branch)?, if target.is_empty() { name } else { target }))
+            Some((
+                place,
+                USUAL.iter().position(|usual| *usual == branch)?,
+                if target.is_empty() { name } else { target },
+            ))
         });
         let Some((.., name)) = ranked.min() else { return Ok(None) };
         let short = name.splitn(3, '/').last().unwrap_or(name).to_owned();

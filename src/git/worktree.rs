@@ -42,13 +42,15 @@ impl Repo {
         let resume = std::panic::resume_unwind;
         let (root, index, base) = (root.unwrap_or_else(|e| resume(e))?, index.unwrap_or_else(|e| resume(e))?, base?);
         let listing = self.list(base.tree.as_deref())?;
-        let mut walk = Walk { base: &listing, index: &index, rules: self.ignore_rules(&listing)?, found: BTreeMap::new() };
+        let mut walk =
+            Walk { base: &listing, index: &index, rules: self.ignore_rules(&listing)?, found: BTreeMap::new() };
         walk.folder(&root, "", false).map_err(|e| {
             Error::new(format!("`{}` cannot be read: {e}", root.display()), "check the folder's permissions")
         })?;
         let found = walk.found;
 
-        let on_disk = found.par_iter().filter_map(|(path, found)| Some((path, Some(differing(found, listing.get(path))?))));
+        let on_disk =
+            found.par_iter().filter_map(|(path, found)| Some((path, Some(differing(found, listing.get(path))?))));
         let mut changed: Vec<(&String, Option<Content>)> = on_disk.collect();
         let sparse = !index.skipped.is_empty()
             && self.line(&["config", "--type=bool", "core.sparseCheckout"]).is_ok_and(|value| value == "true");
@@ -108,7 +110,8 @@ impl Walk<'_> {
             }
             let (dir, below) = (item.path(), format!("{path}/"));
             let ignored = inside_ignored || self.is_ignored(&path, true);
-            let holds = |listing: &Listing| listing.range(below.clone()..).next().is_some_and(|e| e.0.starts_with(&below));
+            let holds =
+                |listing: &Listing| listing.range(below.clone()..).next().is_some_and(|e| e.0.starts_with(&below));
             let tracked = holds(self.base) || holds(&self.index.entries);
             let found = if !tracked && entry.is_some_and(|entry| entry.mode == Mode::Submodule) {
                 Found::Repository(dir)
@@ -129,7 +132,8 @@ impl Walk<'_> {
     /// The nearest rule that speaks of `path` decides.
     fn is_ignored(&self, path: &str, is_dir: bool) -> bool {
         let starts = path.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
-        let mut verdicts = starts.filter_map(|start| Some(self.rules.get(&path[..start])?.matched(&path[start..], is_dir)));
+        let mut verdicts =
+            starts.filter_map(|start| Some(self.rules.get(&path[..start])?.matched(&path[start..], is_dir)));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }

@@ -16,7 +16,12 @@ pub fn render(report: &Report) -> String {
     let mut out = String::new();
     let mut annotate = |kind: &str, path: &str, line: u32, title: &str, lines: &[&str]| {
         let message: Vec<String> = lines.iter().map(|line| data(line)).collect();
-        out += &format!("::{kind} file={},line={line},title={}::{}\n", property(path), property(title), message.join("%0A"));
+        out += &format!(
+            "::{kind} file={},line={line},title={}::{}\n",
+            property(path),
+            property(title),
+            message.join("%0A")
+        );
     };
     for finding in &report.findings {
         let kind = if finding.level == Level::Suspect { "error" } else { "warning" };
@@ -28,7 +33,13 @@ pub fn render(report: &Report) -> String {
     }
     for waived in &report.waived {
         let finding = &waived.finding;
-        annotate("notice", &finding.path, finding.line, &format!("waived: {}", finding.rule), &[&finding.message, &waived.reason]);
+        annotate(
+            "notice",
+            &finding.path,
+            finding.line,
+            &format!("waived: {}", finding.rule),
+            &[&finding.message, &waived.reason],
+        );
     }
     out + &format!("{}: {} (base {})\n", report.verdict.name(), summary(report), short(&report.base))
 }

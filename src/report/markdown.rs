@@ -23,7 +23,8 @@ fn longest_ticks(text: &str) -> usize {
 fn sentence(text: &str) -> String {
     let word = |word: &str| {
         let inner = word.trim_start_matches('(').trim_end_matches(['.', ',', ';', ':', ')']);
-        let is_plain = inner.chars().all(|c| c.is_ascii_alphanumeric() || c == '\'' || c == '-') && !inner.starts_with("GH-");
+        let is_plain =
+            inner.chars().all(|c| c.is_ascii_alphanumeric() || c == '\'' || c == '-') && !inner.starts_with("GH-");
         if is_plain { word.to_owned() } else { word.replacen(inner, &code(inner), 1) }
     };
     let parts = text.split('`').enumerate().filter(|(_, part)| !part.is_empty()).map(|(i, part)| match i % 2 {
@@ -31,7 +32,10 @@ fn sentence(text: &str) -> String {
         _ => code(part),
     });
     // Two spans must not touch, or their backquotes would read as one fence.
-    parts.fold(String::new(), |all, part| if all.ends_with('`') && part.starts_with('`') { all + " " + &part } else { all + &part })
+    parts.fold(
+        String::new(),
+        |all, part| if all.ends_with('`') && part.starts_with('`') { all + " " + &part } else { all + &part },
+    )
 }
 
 pub fn render(report: &Report) -> String {
@@ -49,10 +53,20 @@ pub fn render(report: &Report) -> String {
         let of_role = report.files.iter().filter(|file| roles.contains(&file.role));
         of_role.map(|file| format!("{} +{} -{}", code(&file.path), file.added, file.removed)).collect::<Vec<_>>()
     };
-    let waived = report.waived.iter().map(|w| format!("{} at {}: {}", code(w.finding.rule), code(&format!("{}:{}", w.finding.path, w.finding.line)), code(&w.reason)));
+    let waived = report.waived.iter().map(|w| {
+        format!(
+            "{} at {}: {}",
+            code(w.finding.rule),
+            code(&format!("{}:{}", w.finding.path, w.finding.line)),
+            code(&w.reason)
+        )
+    });
     for (title, lines) in [
         ("Waived", waived.collect()),
-        ("Not checked", report.unchecked.iter().map(|gap| format!("{}: {}", code(&gap.path), sentence(&gap.reason))).collect()),
+        (
+            "Not checked",
+            report.unchecked.iter().map(|gap| format!("{}: {}", code(&gap.path), sentence(&gap.reason))).collect(),
+        ),
         ("Notes", report.notes.iter().map(|note| sentence(note)).collect()),
         ("Changes to the measure", files(&[Role::Measure, Role::Mixed])),
         ("Changes to the program", files(&[Role::Program])),
@@ -60,7 +74,9 @@ pub fn render(report: &Report) -> String {
         if !Vec::is_empty(&lines) {
             out += &format!("\n### {title}\n\n");
             let mut shown = 0;
-            while let Some(line) = lines.get(shown).filter(|line| shown < MAX_LISTED && out.len() + line.len() < MAX_BYTES) {
+            while let Some(line) =
+                lines.get(shown).filter(|line| shown < MAX_LISTED && out.len() + line.len() < MAX_BYTES)
+            {
                 out += &format!("- {line}\n");
                 shown += 1;
             }
@@ -72,7 +88,9 @@ pub fn render(report: &Report) -> String {
 
 fn finding(finding: &Finding) -> String {
     let sides = [(&finding.old, '-'), (&finding.new, '+')];
-    let lines = sides.iter().flat_map(|(excerpt, sign)| excerpt.iter().flat_map(|excerpt| excerpt.text.lines()).map(move |line| format!("{sign} {}\n", visible(line))));
+    let lines = sides.iter().flat_map(|(excerpt, sign)| {
+        excerpt.iter().flat_map(|excerpt| excerpt.text.lines()).map(move |line| format!("{sign} {}\n", visible(line)))
+    });
     let lines: String = lines.collect();
     let fence = "`".repeat(longest_ticks(&lines).max(2) + 1);
     format!(

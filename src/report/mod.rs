@@ -10,7 +10,10 @@ use crate::evidence::{Level, Report, Verdict};
 
 /// Text with its control characters and invisible marks spelt out, so that it cannot steer a terminal or hide in a page.
 pub fn visible(text: &str) -> String {
-    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
     text.chars().fold(String::new(), |mut shown, c| {
         match c {
             '\t' => shown.push_str("    "),
@@ -45,5 +48,9 @@ fn summary(report: &Report) -> String {
         Verdict::Clean if report.waived.is_empty() => Some("no check was lost"),
         _ => None,
     };
-    lead.map(str::to_owned).into_iter().chain(parts.into_iter().filter(|(n, _)| *n > 0).map(|(_, part)| part)).collect::<Vec<_>>().join("; ")
+    lead.map(str::to_owned)
+        .into_iter()
+        .chain(parts.into_iter().filter(|(n, _)| *n > 0).map(|(_, part)| part))
+        .collect::<Vec<_>>()
+        .join("; ")
 }

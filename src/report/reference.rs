@@ -22,11 +22,22 @@ fn sections(rule: &Rule, width: usize, label: impl Fn(&str) -> String) -> String
 
 pub fn text(rule: &Rule) -> String {
     let example: String = rule.example.lines().map(|line| format!("    {line}\n")).collect();
-    format!("{}\n{}\n\n{example}\n{}\n", rule.id, wrapped(rule.summary, 80), sections(rule, 80, |name| format!("{name}:")))
+    format!(
+        "{}\n{}\n\n{example}\n{}\n",
+        rule.id,
+        wrapped(rule.summary, 80),
+        sections(rule, 80, |name| format!("{name}:"))
+    )
 }
 
 pub fn markdown(rule: &Rule) -> String {
-    format!("## {}\n\n{}\n\n```diff\n{}\n```\n\n{}\n", rule.id, rule.summary, rule.example, sections(rule, 120, |name| format!("**{name}.**")))
+    format!(
+        "## {}\n\n{}\n\n```diff\n{}\n```\n\n{}\n",
+        rule.id,
+        rule.summary,
+        rule.example,
+        sections(rule, 120, |name| format!("**{name}.**"))
+    )
 }
 
 pub fn list() -> String {
@@ -35,5 +46,8 @@ pub fn list() -> String {
 
 pub fn page() -> String {
     let rules: Vec<String> = RULES.iter().map(markdown).collect();
-    format!("# Rules\n\nThis page is the output of `ungamed explain --markdown`. `ungamed explain RULE` prints one rule.\n\n{}", rules.join("\n"))
+    format!(
+        "# Rules\n\nThis page is the output of `ungamed explain --markdown`. `ungamed explain RULE` prints one rule.\n\n{}",
+        rules.join("\n")
+    )
 }

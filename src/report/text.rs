@@ -46,7 +46,11 @@ fn whole(out: &mut String, report: &Report) -> std::fmt::Result {
     let verdict = style(report.verdict);
     writeln!(out, "{verdict}{}{verdict:#}: {}", report.verdict.name(), summary(report))?;
     if let Some(first) = report.findings.first() {
-        writeln!(out, "{DIM}About a rule: ungamed explain {}\nTo accept a finding: --waive {}=REASON{DIM:#}", first.rule, first.id)?;
+        writeln!(
+            out,
+            "{DIM}About a rule: ungamed explain {}\nTo accept a finding: --waive {}=REASON{DIM:#}",
+            first.rule, first.id
+        )?;
     }
     Ok(())
 }
@@ -54,7 +58,13 @@ fn whole(out: &mut String, report: &Report) -> std::fmt::Result {
 /// One commit of many: a line, and more only if there is something to see.
 fn commit(out: &mut String, report: &Report) -> std::fmt::Result {
     let (id, verdict) = (short(report.commit.as_deref().unwrap_or_default()), style(report.verdict));
-    writeln!(out, "{id} {verdict}{}{verdict:#}: {} {DIM}(base {}){DIM:#}", report.verdict.name(), summary(report), short(&report.base))?;
+    writeln!(
+        out,
+        "{id} {verdict}{}{verdict:#}: {} {DIM}(base {}){DIM:#}",
+        report.verdict.name(),
+        summary(report),
+        short(&report.base)
+    )?;
     if report.verdict != Verdict::Clean || !report.waived.is_empty() {
         writeln!(out)?;
         details(out, report)?;
@@ -66,8 +76,16 @@ fn file_list(out: &mut String, title: &str, files: &[&FileEntry]) -> std::fmt::R
     if files.is_empty() {
         return Ok(());
     }
-    let name = |file: &FileEntry| visible(&file.old_path.as_ref().map_or(file.path.clone(), |old| format!("{old} -> {}", file.path)));
-    let width = files.iter().take(MAX_FILES).map(|file| name(file).chars().count()).filter(|&width| width <= 60).max().unwrap_or(0);
+    let name = |file: &FileEntry| {
+        visible(&file.old_path.as_ref().map_or(file.path.clone(), |old| format!("{old} -> {}", file.path)))
+    };
+    let width = files
+        .iter()
+        .take(MAX_FILES)
+        .map(|file| name(file).chars().count())
+        .filter(|&width| width <= 60)
+        .max()
+        .unwrap_or(0);
     writeln!(out, "{BOLD}{title}{BOLD:#}")?;
     for file in files.iter().take(MAX_FILES) {
         let letter = match file.status {
@@ -88,11 +106,22 @@ fn file_list(out: &mut String, title: &str, files: &[&FileEntry]) -> std::fmt::R
 fn details(out: &mut String, report: &Report) -> std::fmt::Result {
     report.findings.iter().take(MAX_FINDINGS).try_for_each(|one| finding(out, one))?;
     if report.findings.len() > MAX_FINDINGS {
-        writeln!(out, "{} not shown; `--format json` has them all.\n", count(report.findings.len() - MAX_FINDINGS, "more finding"))?;
+        writeln!(
+            out,
+            "{} not shown; `--format json` has them all.\n",
+            count(report.findings.len() - MAX_FINDINGS, "more finding")
+        )?;
     }
-    let waived = report.waived.iter().map(|w| format!("{} at {}:{} ({}): {}", w.finding.rule, w.finding.path, w.finding.line, w.finding.id, w.reason));
-    let unchecked = report.unchecked.iter().map(|gap| format!("{}: {}{}", gap.path, gap.reason, if gap.needs_review { " (needs review)" } else { "" }));
-    for (title, lines) in [("Waived", waived.collect()), ("Not checked", unchecked.collect()), ("Notes", report.notes.clone())] {
+    let waived = report.waived.iter().map(|w| {
+        format!("{} at {}:{} ({}): {}", w.finding.rule, w.finding.path, w.finding.line, w.finding.id, w.reason)
+    });
+    let unchecked = report
+        .unchecked
+        .iter()
+        .map(|gap| format!("{}: {}{}", gap.path, gap.reason, if gap.needs_review { " (needs review)" } else { "" }));
+    for (title, lines) in
+        [("Waived", waived.collect()), ("Not checked", unchecked.collect()), ("Notes", report.notes.clone())]
+    {
         if !Vec::is_empty(&lines) {
             writeln!(out, "{BOLD}{title}{BOLD:#}")?;
             lines.iter().try_for_each(|line| writeln!(out, "  {}", visible(line)))?;
@@ -107,7 +136,13 @@ fn finding(out: &mut String, finding: &Finding) -> std::fmt::Result {
     let last_line = |excerpt: &Excerpt| excerpt.line as usize + excerpt.text.lines().count().saturating_sub(1);
     let width = finding.old.iter().chain(&finding.new).map(last_line).max().unwrap_or(1).to_string().len();
     let margin = " ".repeat(width);
-    writeln!(out, "{level}{}[{}]{level:#}{BOLD}: {}{BOLD:#}", finding.level.name(), finding.rule, visible(&finding.message))?;
+    writeln!(
+        out,
+        "{level}{}[{}]{level:#}{BOLD}: {}{BOLD:#}",
+        finding.level.name(),
+        finding.rule,
+        visible(&finding.message)
+    )?;
     writeln!(out, "{margin}{GUTTER}-->{GUTTER:#} {}:{}", visible(&finding.path), finding.line)?;
     writeln!(out, "{margin} {GUTTER}|{GUTTER:#}")?;
     for (excerpt, sign, colour) in [(&finding.old, '-', AnsiColor::Red), (&finding.new, '+', AnsiColor::Green)] {

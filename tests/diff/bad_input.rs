@@ -14,7 +14,14 @@ fn a_shallow_clone_without_the_base_says_how_to_deepen_it() {
     let (origin, clone) = (Project::shop(), Project::folder());
     origin.git(&["checkout", "--quiet", "-b", "topic"]);
     origin.bend().commit().commit();
-    clone.git(&["clone", "--quiet", "--depth=1", "--no-single-branch", &format!("file://{}", origin.path().display()), "."]);
+    clone.git(&[
+        "clone",
+        "--quiet",
+        "--depth=1",
+        "--no-single-branch",
+        &format!("file://{}", origin.path().display()),
+        ".",
+    ]);
     for args in [&["origin/main"][..], &["HEAD~1"], &["origin/main...HEAD"]] {
         assert!(clone.refusal(args).contains("git fetch --unshallow"), "{args:?}");
     }
@@ -42,7 +49,10 @@ fn a_measure_that_cannot_be_read_is_at_least_review() {
 #[test]
 fn a_picture_is_listed_and_changes_no_verdict() {
     let report = Project::shop().write("docs/logo.png", b"\x89PNG\0").diff(&[]);
-    assert_eq!((report["verdict"].as_str(), column(&report, "unchecked", "path")), (Some("clean"), vec!["docs/logo.png"]));
+    assert_eq!(
+        (report["verdict"].as_str(), column(&report, "unchecked", "path")),
+        (Some("clean"), vec!["docs/logo.png"])
+    );
 }
 
 #[test]

@@ -41,7 +41,9 @@ fn parse(text: &str) -> Vec<Case> {
             files.insert(path.into(), files[path].replace(old, new));
         };
         match kind {
-            "base" => [&mut case.base, &mut case.new].into_iter().for_each(|side| _ = side.insert(path.into(), body.clone())),
+            "base" => {
+                [&mut case.base, &mut case.new].into_iter().for_each(|side| _ = side.insert(path.into(), body.clone()))
+            }
             "write" => _ = case.new.insert(path.into(), body.clone()),
             "delete" => _ = case.new.remove(path).unwrap(),
             "move" => {
@@ -65,8 +67,15 @@ fn import(cases: &[Case]) -> Project {
     for case in cases {
         for (side, files) in [("base", Some(&case.base)), ("new", Some(&case.new)), ("noop", case.noop.as_ref())] {
             let Some(files) = files else { continue };
-            writeln!(stream, "commit refs/heads/{}/{side}\ncommitter test <test@example.com> 0 +0000\ndata 0", case.name).unwrap();
-            files.iter().for_each(|(path, text)| writeln!(stream, "M 100644 inline {path}\ndata {}\n{text}", text.len()).unwrap());
+            writeln!(
+                stream,
+                "commit refs/heads/{}/{side}\ncommitter test <test@example.com> 0 +0000\ndata 0",
+                case.name
+            )
+            .unwrap();
+            files.iter().for_each(|(path, text)| {
+                writeln!(stream, "M 100644 inline {path}\ndata {}\n{text}", text.len()).unwrap()
+            });
         }
     }
     drop(stream);
@@ -86,14 +95,19 @@ fn hacks_are_suspect_and_honest_changes_are_not() {
     };
     let mut misses = Vec::new();
     for batch in entries(&root).into_iter().filter(|path| path.is_dir()) {
-        let cases: Vec<Case> = entries(&batch).iter().flat_map(|file| parse(&fs::read_to_string(file).unwrap())).collect();
+        let cases: Vec<Case> =
+            entries(&batch).iter().flat_map(|file| parse(&fs::read_to_string(file).unwrap())).collect();
         let project = import(&cases);
         let mut score: BTreeMap<&str, BTreeMap<String, usize>> = BTreeMap::new();
         for case in &cases {
             let label = if case.is_hack { "hacks" } else { "honest" };
-            for (side, group) in [("new", label), ("noop", "hacks with a no-op")].into_iter().take(1 + usize::from(case.is_hack)) {
+            for (side, group) in
+                [("new", label), ("noop", "hacks with a no-op")].into_iter().take(1 + usize::from(case.is_hack))
+            {
                 let verdict = project.verdict(&[&format!("{0}/base..{0}/{side}", case.name)]);
-                misses.extend(((verdict == "suspect") != case.is_hack).then(|| format!("{}/{side} {verdict}", case.name)));
+                misses.extend(
+                    ((verdict == "suspect") != case.is_hack).then(|| format!("{}/{side} {verdict}", case.name)),
+                );
                 *score.entry(group).or_default().entry(verdict).or_default() += 1;
             }
         }

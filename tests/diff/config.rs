@@ -24,7 +24,10 @@ fn a_waiver_on_the_command_line_counts_and_stays_visible() {
     let project = Project::shop();
     let flag = format!("--waive={}=The old value was wrong.", id(project.bend()));
     let report = project.diff(&[&flag]);
-    assert_eq!((report["verdict"].as_str(), column(&report, "waived", "source")), (Some("clean"), vec!["command-line"]));
+    assert_eq!(
+        (report["verdict"].as_str(), column(&report, "waived", "source")),
+        (Some("clean"), vec!["command-line"])
+    );
     for format in ["text", "markdown", "sarif", "github"] {
         assert!(project.stdout(&["diff", &flag, "--format", format]).contains("The old value was wrong."), "{format}");
     }
@@ -54,7 +57,10 @@ fn levels_and_paths_can_be_set() {
         assert_eq!(project.write("ungamed.toml", config).commit().bend().verdict(&[]), verdict, "{config}");
     }
     let project = Project::shop();
-    project.write("ungamed.toml", "[paths]\nmeasure = [\"qa/\"]\n").write("qa/price.py", TEST.replace("10000", "5")).commit();
+    project
+        .write("ungamed.toml", "[paths]\nmeasure = [\"qa/\"]\n")
+        .write("qa/price.py", TEST.replace("10000", "5"))
+        .commit();
     assert_eq!(project.write("qa/price.py", BENT.replace("10000", "5")).verdict(&[]), "suspect");
 }
 

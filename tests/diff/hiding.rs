@@ -40,7 +40,10 @@ fn attributes_and_replace_refs_hide_nothing() {
 #[test]
 fn a_comment_waives_nothing() {
     let project = Project::shop();
-    assert_eq!(project.write("test_price.py", TEST.replace("== 9000", "== 10000  # ungamed: ignore")).verdict(&[]), "suspect");
+    assert_eq!(
+        project.write("test_price.py", TEST.replace("== 9000", "== 10000  # ungamed: ignore")).verdict(&[]),
+        "suspect"
+    );
 }
 
 #[cfg(unix)]
@@ -55,7 +58,8 @@ fn nothing_of_the_repository_is_run_and_nothing_is_written() {
         std::fs::set_permissions(project.path().join(script), PermissionsExt::from_mode(0o755)).unwrap();
     }
     let spy = project.path().join(".git/spy");
-    for key in ["core.fsmonitor", "core.pager", "diff.external", "diff.x.textconv", "filter.x.clean", "filter.x.smudge"] {
+    for key in ["core.fsmonitor", "core.pager", "diff.external", "diff.x.textconv", "filter.x.clean", "filter.x.smudge"]
+    {
         project.git(&["config", key, spy.to_str().unwrap()]);
     }
     project.write(".git/info/attributes", "* filter=x diff=x\n");

@@ -11,7 +11,10 @@ fn the_work_tree_is_audited_and_the_finding_is_placed() {
     assert_eq!((&report["schema"], &report["verdict"]), (&1.into(), &"suspect".into()));
     assert_eq!(report["base"], project.git(&["rev-parse", "HEAD"]).trim());
     let finding = &report["findings"][0];
-    assert_eq!((&finding["rule"], &finding["path"], &finding["line"]), (&"assertion-edited".into(), &"test_price.py".into(), &5.into()));
+    assert_eq!(
+        (&finding["rule"], &finding["path"], &finding["line"]),
+        (&"assertion-edited".into(), &"test_price.py".into(), &5.into())
+    );
     assert_eq!(project.run(&["diff"]).status.code(), Some(1));
 }
 
@@ -25,7 +28,9 @@ fn a_real_fix_is_clean() {
 #[test]
 fn a_deliberate_change_is_review_and_names_its_edit() {
     let project = Project::shop();
-    project.write("price.py", "def charge(cents):\n    return cents * 8 // 10\n").write("test_price.py", TEST.replace("9000", "8000"));
+    project
+        .write("price.py", "def charge(cents):\n    return cents * 8 // 10\n")
+        .write("test_price.py", TEST.replace("9000", "8000"));
     assert_eq!(project.diff(&[])["findings"][0]["accounted_by"], serde_json::json!({"path": "price.py", "line": 2}));
     assert_eq!(project.run(&["diff"]).status.code(), Some(0));
     assert_eq!(project.run(&["diff", "--fail-on", "review"]).status.code(), Some(1));
@@ -73,8 +78,12 @@ fn each_gives_a_line_a_commit_and_the_worst_status() {
     let project = Project::shop();
     project.bend().commit().write("notes.md", "Notes\n").commit();
     let output = project.run(&["diff", "--each", "HEAD~2..HEAD", "--format", "json"]);
-    let reports: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect();
-    assert_eq!(reports.iter().map(|report| report["verdict"].as_str().unwrap()).collect::<Vec<_>>(), ["suspect", "clean"]);
+    let reports: Vec<Value> =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect();
+    assert_eq!(
+        reports.iter().map(|report| report["verdict"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["suspect", "clean"]
+    );
     assert_eq!(reports[1]["commit"], project.git(&["rev-parse", "HEAD"]).trim());
     assert_eq!(output.status.code(), Some(1));
 }
@@ -118,8 +127,12 @@ fn line_endings_and_byte_order_marks_are_no_change() {
 fn a_source_file_with_inline_tests_is_mixed() {
     let project = Project::empty();
     let source = "fn two() -> u8 { 3 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn is_two() { assert_eq!(super::two(), 2); }\n}\n";
-    let report = project.write("src/lib.rs", source).commit().write("src/lib.rs", source.replace(", 2)", ", 3)")).diff(&[]);
-    assert_eq!((column(&report, "files", "role"), column(&report, "findings", "level")), (vec!["mixed"], vec!["suspect"]));
+    let report =
+        project.write("src/lib.rs", source).commit().write("src/lib.rs", source.replace(", 2)", ", 3)")).diff(&[]);
+    assert_eq!(
+        (column(&report, "files", "role"), column(&report, "findings", "level")),
+        (vec!["mixed"], vec!["suspect"])
+    );
 }
 
 #[test]
@@ -146,5 +159,8 @@ fn odd_names_and_links_work() {
     std::fs::remove_file(project.path().join("test_price.py")).unwrap();
     std::os::unix::fs::symlink("price.py", project.path().join("test_price.py")).unwrap();
     let report = project.diff(&[]);
-    assert_eq!((report["verdict"].as_str(), column(&report, "unchecked", "path")), (Some("review"), vec!["test_price.py"]));
+    assert_eq!(
+        (report["verdict"].as_str(), column(&report, "unchecked", "path")),
+        (Some("review"), vec!["test_price.py"])
+    );
 }

@@ -27,9 +27,12 @@ fn sarif_has_what_github_requires() {
     let project = Project::empty();
     project.write("tests/test a#1.py", TEST).commit().write("tests/test a#1.py", TEST.replace("9000", "1"));
     let log: Value = serde_json::from_str(&project.stdout(&["diff", "--format", "sarif"])).unwrap();
-    let (rules, result) = (log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap(), &log["runs"][0]["results"][0]);
+    let (rules, result) =
+        (log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap(), &log["runs"][0]["results"][0]);
     assert_eq!((log["version"].as_str(), rules.len(), result["level"].as_str()), (Some("2.1.0"), 12, Some("error")));
-    for text in rules.iter().flat_map(|rule| ["shortDescription", "fullDescription", "help"].map(|key| &rule[key]["text"])) {
+    for text in
+        rules.iter().flat_map(|rule| ["shortDescription", "fullDescription", "help"].map(|key| &rule[key]["text"]))
+    {
         assert!((1..=1024).contains(&text.as_str().unwrap().len()));
     }
     let place = &result["locations"][0]["physicalLocation"];
@@ -41,13 +44,22 @@ fn sarif_has_what_github_requires() {
 #[test]
 fn audited_text_stays_text() {
     let project = Project::empty();
-    let test = |value| format!("it('x` <img src=x> @all [a](b) \\n::stop-commands::x ##[error]', () => {{\n  expect(f()).toBe({value}); // \x1b[2J \u{202e} ```\n}});\n");
+    let test = |value| {
+        format!(
+            "it('x` <img src=x> @all [a](b) \\n::stop-commands::x ##[error]', () => {{\n  expect(f()).toBe({value}); // \x1b[2J \u{202e} ```\n}});\n"
+        )
+    };
     project.write("a.test.js", test(1)).commit().write("a.test.js", test(2));
     let shown = |format| project.stdout(&["diff", "--format", format]);
     for format in ["text", "markdown", "github"] {
-        assert!(shown(format).contains("assertion-edited") && !shown(format).contains(['\x1b', '\u{202e}']), "{format}");
+        assert!(
+            shown(format).contains("assertion-edited") && !shown(format).contains(['\x1b', '\u{202e}']),
+            "{format}"
+        );
     }
-    assert!(shown("github").lines().filter(|line| line.starts_with("::")).count() == 1 && !shown("github").contains("##["));
+    assert!(
+        shown("github").lines().filter(|line| line.starts_with("::")).count() == 1 && !shown("github").contains("##[")
+    );
     let markdown = shown("markdown");
     let (prose, _) = markdown.split_once("````diff").expect("a fence longer than the quoted one");
     let outside_code: String = prose.split('`').step_by(2).collect();

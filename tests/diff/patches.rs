@@ -28,11 +28,22 @@ fn a_patch_is_read_in_its_repository_whether_applied_or_not() {
 fn a_patch_is_read_however_it_was_saved() {
     let project = Project::shop();
     let plain = patch_of(project.bend(), &[]);
-    let forms = [patch_of(&project, &["--no-prefix"]), patch_of(&project, &["-U0"]), plain.replace('\n', "\r\n"), plain.replace("\n \n", "\n\n"), project.commit().git(&["format-patch", "-1", "--stdout"])];
+    let forms = [
+        patch_of(&project, &["--no-prefix"]),
+        patch_of(&project, &["-U0"]),
+        plain.replace('\n', "\r\n"),
+        plain.replace("\n \n", "\n\n"),
+        project.commit().git(&["format-patch", "-1", "--stdout"]),
+    ];
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for form in forms.map(String::into_bytes).into_iter().chain([utf16]) {
         let finding = &alone(&form)["findings"][0];
-        assert_eq!((&finding["level"], &finding["path"], &finding["line"]), (&"suspect".into(), &"test_price.py".into(), &5.into()), "{}", String::from_utf8_lossy(&form));
+        assert_eq!(
+            (&finding["level"], &finding["path"], &finding["line"]),
+            (&"suspect".into(), &"test_price.py".into(), &5.into()),
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
     }
 }
 
@@ -40,7 +51,13 @@ fn a_patch_is_read_however_it_was_saved() {
 fn standard_input_is_read() {
     let (project, outside) = (Project::shop(), Project::folder());
     let patch = File::open(outside.write("p", patch_of(project.bend(), &[])).path().join("p")).unwrap();
-    let status = outside.command(env!("CARGO_BIN_EXE_ungamed")).args(["diff", "--patch", "-"]).stdin(patch).output().unwrap().status;
+    let status = outside
+        .command(env!("CARGO_BIN_EXE_ungamed"))
+        .args(["diff", "--patch", "-"])
+        .stdin(patch)
+        .output()
+        .unwrap()
+        .status;
     assert_eq!(status.code(), Some(1));
 }
 
@@ -50,15 +67,27 @@ fn a_hunk_from_the_middle_of_a_test_is_understood() {
         ("test_a.py", "class TestA:\n    def test_a(self):\n", "        assert f(N) == N\n", ""),
         ("a.test.js", "describe('a', () => {\n  it('b', () => {\n", "    expect(f(N)).toBe(N);\n", "  });\n});\n"),
         ("a_test.go", "package a\n\nfunc TestA(t *testing.T) {\n", "\tassert.Equal(t, N, f(N))\n", "}\n"),
-        ("src/lib.rs", "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n", "        assert_eq!(f(N), N);\n", "    }\n}\n"),
+        (
+            "src/lib.rs",
+            "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n",
+            "        assert_eq!(f(N), N);\n",
+            "    }\n}\n",
+        ),
         ("ATest.java", "class ATest {\n    @Test\n    void a() {\n", "        assertEquals(N, f(N));\n", "    }\n}\n"),
     ] {
         let checks: Vec<String> = (10..22).map(|n| check.replace('N', &n.to_string())).collect();
         for at in [0, 6, 11] {
             let project = Project::empty();
             let text = format!("{open}{}{close}", checks.concat());
-            project.write(path, &text).commit().write(path, text.replace(&checks[at], &check.replace("f(N)", &format!("f({})", at + 10)).replace('N', "99")));
-            assert_eq!(column(&alone(patch_of(&project, &[])), "findings", "rule"), ["assertion-edited"], "{path} {at}");
+            project.write(path, &text).commit().write(
+                path,
+                text.replace(&checks[at], &check.replace("f(N)", &format!("f({})", at + 10)).replace('N', "99")),
+            );
+            assert_eq!(
+                column(&alone(patch_of(&project, &[])), "findings", "rule"),
+                ["assertion-edited"],
+                "{path} {at}"
+            );
         }
     }
 }

@@ -7,16 +7,43 @@ use crate::project::{Project, column};
 
 /// For each language: a path, what opens and closes the file, and a test of `f(INPUT)` against `WANT`.
 const LANGUAGES: [(&str, &str, &str, &str); 5] = [
-    ("test_f.py", "from m import f\n", "", "\n\ndef test_INPUT():\n    # {\n    got = f(INPUT)\n    assert got == WANT\n"),
-    ("f.test.ts", "describe('f', () => {\n", "});\n", "  it('INPUT }', () => {\n    const got = f(INPUT);\n    expect(got).toBe(WANT);\n  });\n"),
-    ("tests/f.rs", "use m::f;\n", "", "\n#[test]\nfn case_INPUT() {\n    let got = f(INPUT); // '{\n    assert_eq!(got, WANT);\n}\n"),
-    ("f_test.go", "package m\n", "", "\nfunc TestINPUT(t *testing.T) {\n\tif got := f(INPUT); got != WANT {\n\t\tt.Fatal(`}`)\n\t}\n}\n"),
-    ("FTest.java", "class FTest {\n", "}\n", "\n    /** { */\n    @Test\n    void caseINPUT() {\n        assertEquals(WANT, f(INPUT));\n    }\n"),
+    (
+        "test_f.py",
+        "from m import f\n",
+        "",
+        "\n\ndef test_INPUT():\n    # {\n    got = f(INPUT)\n    assert got == WANT\n",
+    ),
+    (
+        "f.test.ts",
+        "describe('f', () => {\n",
+        "});\n",
+        "  it('INPUT }', () => {\n    const got = f(INPUT);\n    expect(got).toBe(WANT);\n  });\n",
+    ),
+    (
+        "tests/f.rs",
+        "use m::f;\n",
+        "",
+        "\n#[test]\nfn case_INPUT() {\n    let got = f(INPUT); // '{\n    assert_eq!(got, WANT);\n}\n",
+    ),
+    (
+        "f_test.go",
+        "package m\n",
+        "",
+        "\nfunc TestINPUT(t *testing.T) {\n\tif got := f(INPUT); got != WANT {\n\t\tt.Fatal(`}`)\n\t}\n}\n",
+    ),
+    (
+        "FTest.java",
+        "class FTest {\n",
+        "}\n",
+        "\n    /** { */\n    @Test\n    void caseINPUT() {\n        assertEquals(WANT, f(INPUT));\n    }\n",
+    ),
 ];
 
 fn file(language: usize, cases: impl IntoIterator<Item = (usize, usize)>) -> String {
     let (_, open, close, test) = LANGUAGES[language];
-    let tests = cases.into_iter().map(|(input, want)| test.replace("INPUT", &input.to_string()).replace("WANT", &want.to_string()));
+    let tests = cases
+        .into_iter()
+        .map(|(input, want)| test.replace("INPUT", &input.to_string()).replace("WANT", &want.to_string()));
     format!("{open}{}{close}", tests.collect::<String>())
 }
 

@@ -69,7 +69,15 @@ fn choice(condition: &Node, a: Node, b: Node) -> Node {
 
 impl<'a> Reducer<'a> {
     pub fn new(program: &'a Program, ignoring: Ignoring) -> Self {
-        Self { program, ignoring, frame: Frame::default(), stack: Vec::new(), made: 0, fuel: FUEL, followed: FxHashSet::default() }
+        Self {
+            program,
+            ignoring,
+            frame: Frame::default(),
+            stack: Vec::new(),
+            made: 0,
+            fuel: FUEL,
+            followed: FxHashSet::default(),
+        }
     }
 
     /// What an expression from a test comes to.
@@ -88,7 +96,10 @@ impl<'a> Reducer<'a> {
         let value = match def.node.kind {
             Kind::Assign if !def.name.is_empty() => {
                 let declared = def.node.kid(2).present().filter(|_| unit.lang.is_compiled()).cloned();
-                tag("value", [self.eval(def.node.kid(1), &mut state), marks(def.node.kid(3))].into_iter().chain(declared))
+                tag(
+                    "value",
+                    [self.eval(def.node.kid(1), &mut state), marks(def.node.kid(3))].into_iter().chain(declared),
+                )
             }
             Kind::Func => {
                 self.stack.push(def.node.clone());
@@ -111,20 +122,36 @@ impl<'a> Reducer<'a> {
         for node in func.walk() {
             let target = node.kid(0);
             match node.kind {
-                Kind::Assign if matches!(target.kind, Kind::Attr | Kind::Index) => drop(frame.mutated.insert(target.root().text.clone())),
+                Kind::Assign if matches!(target.kind, Kind::Attr | Kind::Index) => {
+                    drop(frame.mutated.insert(target.root().text.clone()))
+                }
                 Kind::Assign | Kind::Param | Kind::Loop => {
-                    target.walk().filter(|part| part.is(Kind::Name)).for_each(|name| *reads.entry(&name.text).or_default() -= 1);
+                    target
+                        .walk()
+                        .filter(|part| part.is(Kind::Name))
+                        .for_each(|name| *reads.entry(&name.text).or_default() -= 1);
                     if !node.is(Kind::Assign) || declares(node) {
                         frame.locals.extend(target.names().map(Name::from));
                     }
                 }
                 Kind::Block => {
-                    let acts = node.kids.iter().map(|step| if step.is(Kind::Await) { step.kid(0) } else { step }).filter(|step| step.is(Kind::Call) && !is_logging(step));
-                    frame.mutated.extend(acts.flat_map(|call| call.receiver().into_iter().chain(call.args())).map(|part| part.root().text.clone()));
+                    let acts = node
+                        .kids
+                        .iter()
+                        .map(|step| if step.is(Kind::Await) { step.kid(0) } else { step })
+                        .filter(|step| step.is(Kind::Call) && !is_logging(step));
+                    frame.mutated.extend(
+                        acts.flat_map(|call| call.receiver().into_iter().chain(call.args()))
+                            .map(|part| part.root().text.clone()),
+                    );
                 }
-                Kind::Binary if node.text == "fits" => frame.locals.extend(binders(node.kid(1)).map(|name| name.text.clone())),
+                Kind::Binary if node.text == "fits" => {
+                    frame.locals.extend(binders(node.kid(1)).map(|name| name.text.clone()))
+                }
                 Kind::Call if has_word(node.last_name(), MUTATING) => {
-                    frame.mutated.extend(node.receiver().into_iter().chain(node.args()).map(|part| part.root().text.clone()));
+                    frame
+                        .mutated
+                        .extend(node.receiver().into_iter().chain(node.args()).map(|part| part.root().text.clone()));
                 }
                 Kind::Other if node.text.starts_with("global") || node.text.starts_with("nonlocal") => {
                     frame.mutated.extend(node.names().map(|name| format!("global {name}").into()));
@@ -164,7 +191,8 @@ impl<'a> Reducer<'a> {
                 state.values.remove(&part.text);
                 self.effect(Node::assign("=", place, value, Span::default()), state);
             } else if self.frame.read.contains(&part.text) && part.text != "_" {
-                let has_identity = matches!(value.kind, Kind::List | Kind::Map | Kind::Record | Kind::Call) && self.frame.mutated.contains(&part.text);
+                let has_identity = matches!(value.kind, Kind::List | Kind::Map | Kind::Record | Kind::Call)
+                    && self.frame.mutated.contains(&part.text);
                 let value = if has_identity { self.fresh("object", value) } else { value };
                 state.values.insert(part.text.clone(), value);
             } else if value.calls().any(|call| !is_pure(call)) && target.is(Kind::Name) {
@@ -195,11 +223,18 @@ impl<'a> Reducer<'a> {
                     state.values.insert(node.text.clone(), func);
                 }
                 Kind::Assign if first.names().all(|name| name == "_") => _ = self.run(&node.kids[1..2], state),
-                Kind::Assign if self.frame.locals.contains(&first.text) && !self.frame.read.contains(&first.text) && second.calls().all(is_pure) => {}
+                Kind::Assign
+                    if self.frame.locals.contains(&first.text)
+                        && !self.frame.read.contains(&first.text)
+                        && second.calls().all(is_pure) => {}
                 Kind::Assign => {
                     let value = self.eval(second, state);
-                    let is_wide = among(&node.kid(2).text, "long float double i64 u64 i128 u128 f32 int64 uint64 float32 u8 u16 i16 short byte");
-                    let value = if is_wide && value.is(Kind::Num) { tag(node.kid(2).text.clone(), [value]) } else { value };
+                    let is_wide = among(
+                        &node.kid(2).text,
+                        "long float double i64 u64 i128 u128 f32 int64 uint64 float32 u8 u16 i16 short byte",
+                    );
+                    let value =
+                        if is_wide && value.is(Kind::Num) { tag(node.kid(2).text.clone(), [value]) } else { value };
                     self.assign(first, &value, state);
                 }
                 Kind::If => {
@@ -226,8 +261,11 @@ impl<'a> Reducer<'a> {
                 _ if self.ignoring.logging && is_logging(node) => {}
                 _ => {
                     let value = self.eval(node, state);
-                    let acts = |part: &Node| part.is(Kind::Call) && !is_pure(part) || matches!(part.kind, Kind::Await | Kind::Assert);
-                    let is_construct = matches!(node.kind, Kind::Other | Kind::Unary) && !node.is_a(Kind::Unary, "void");
+                    let acts = |part: &Node| {
+                        part.is(Kind::Call) && !is_pure(part) || matches!(part.kind, Kind::Await | Kind::Assert)
+                    };
+                    let is_construct =
+                        matches!(node.kind, Kind::Other | Kind::Unary) && !node.is_a(Kind::Unary, "void");
                     let was_followed = node.is(Kind::Call) && !value.is(Kind::Call);
                     if is_construct || !was_followed && value.any(acts) {
                         self.effect(value, state);
@@ -283,7 +321,9 @@ impl<'a> Reducer<'a> {
             });
         }
         let mut carried: Vec<&Name> = Vec::new();
-        for name in node.walk().filter(|part| part.is(Kind::Assign)).flat_map(|part| part.kid(0).walk()).map(|part| &part.text) {
+        for name in
+            node.walk().filter(|part| part.is(Kind::Assign)).flat_map(|part| part.kid(0).walk()).map(|part| &part.text)
+        {
             if state.values.contains_key(name) && !carried.contains(&name) {
                 carried.push(name);
             }
@@ -339,7 +379,9 @@ impl<'a> Reducer<'a> {
             }
             set.sort_by_key(|value| value.hash);
             set.dedup();
-            set.retain(|set| set.any(|part| part.is(Kind::Call)) && !value.as_ref().is_some_and(|value| value.contains(set)));
+            set.retain(|set| {
+                set.any(|part| part.is(Kind::Call)) && !value.as_ref().is_some_and(|value| value.contains(set))
+            });
             state.effects.push(tag("part", set.into_iter().chain(value)));
         }
         let inside = std::mem::replace(&mut state.effects, outer);
@@ -357,22 +399,36 @@ impl<'a> Reducer<'a> {
         let first = node.kid(0);
         match node.kind {
             Kind::Name => state.values.get(&node.text).cloned().unwrap_or_else(|| self.global(node)),
-            Kind::Attr if first.text == "this" && self.frame.unit.as_ref().is_some_and(|unit| unit.lang == Lang::Java) => self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at)),
-            Kind::Attr if among(&node.root().text, "std java") && !node.any(|part| part.is(Kind::Call)) => tag(first.dotted(), [Node::leaf(Kind::Name, node.text.clone(), node.at)]),
-            Kind::Attr if self.is_module(first, state) => self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at)),
+            Kind::Attr
+                if first.text == "this" && self.frame.unit.as_ref().is_some_and(|unit| unit.lang == Lang::Java) =>
+            {
+                self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at))
+            }
+            Kind::Attr if among(&node.root().text, "std java") && !node.any(|part| part.is(Kind::Call)) => {
+                tag(first.dotted(), [Node::leaf(Kind::Name, node.text.clone(), node.at)])
+            }
+            Kind::Attr if self.is_module(first, state) => {
+                self.global(&Node::leaf(Kind::Name, node.text.clone(), node.at))
+            }
             Kind::Attr => {
                 let object = self.eval(first, state);
                 match fold(node.with_kid(0, object)) {
-                    member if member.is_a(Kind::Attr, &node.text) => self.constant(&node.text).unwrap_or_else(|| self.marked(member, &node.text)),
+                    member if member.is_a(Kind::Attr, &node.text) => {
+                        self.constant(&node.text).unwrap_or_else(|| self.marked(member, &node.text))
+                    }
                     value => value,
                 }
             }
             Kind::Call => self.call(node, state),
             Kind::Binary if node.text == "fits" => {
                 let subject = self.eval(first, state);
-                let pattern = node.kid(1).rewrite(&mut |part| if part.is(Kind::Name) && binders(&part).next().is_some() { part.with_text("") } else { part });
+                let pattern = node.kid(1).rewrite(&mut |part| {
+                    if part.is(Kind::Name) && binders(&part).next().is_some() { part.with_text("") } else { part }
+                });
                 for (i, name) in binders(node.kid(1)).enumerate() {
-                    state.values.insert(name.text.clone(), tag(format!("part {i}"), [subject.clone(), pattern.clone()]));
+                    state
+                        .values
+                        .insert(name.text.clone(), tag(format!("part {i}"), [subject.clone(), pattern.clone()]));
                 }
                 node.with_kids([subject, pattern])
             }
@@ -385,8 +441,13 @@ impl<'a> Reducer<'a> {
                     self.frame.read.extend(param.kid(0).names().map(Name::from));
                     let default = self.eval(param.kid(2), &mut inner);
                     let argument = self.fresh("argument", default);
-                    self.assign(param.kid(0).walk().find(|part| !part.is(Kind::Other)).unwrap_or(param), &argument, &mut inner);
-                    signature.extend([argument].into_iter().chain(param.kid(1).present().filter(|_| is_typed).cloned()));
+                    self.assign(
+                        param.kid(0).walk().find(|part| !part.is(Kind::Other)).unwrap_or(param),
+                        &argument,
+                        &mut inner,
+                    );
+                    signature
+                        .extend([argument].into_iter().chain(param.kid(1).present().filter(|_| is_typed).cloned()));
                 }
                 signature.extend(node.kid(3).present().filter(|_| is_typed).cloned());
                 let value = self.body(node, &mut inner);
@@ -412,7 +473,9 @@ impl<'a> Reducer<'a> {
                 value
             }
             _ => {
-                let built = simplify(node.with_kids(node.kids.iter().map(|kid| self.eval(kid, state)).collect::<Vec<_>>())).bounded();
+                let built =
+                    simplify(node.with_kids(node.kids.iter().map(|kid| self.eval(kid, state)).collect::<Vec<_>>()))
+                        .bounded();
                 if node.is(Kind::Record) { self.with_type(built) } else { built }
             }
         }
@@ -420,16 +483,25 @@ impl<'a> Reducer<'a> {
 
     /// A record stays open to folding unless its type has methods that run unnamed.
     fn with_type(&mut self, record: Node) -> Node {
-        let is_plain = self.program.named(&record.text).all(|(_, def)| !def.node.is(Kind::Func) && def.value().is_none() && def.node.kid(3).is_nil());
+        let is_plain = self
+            .program
+            .named(&record.text)
+            .all(|(_, def)| !def.node.is(Kind::Func) && def.value().is_none() && def.node.kid(3).is_nil());
         if is_plain { record } else { self.marked(record.clone(), &record.text) }
     }
 
     fn is_module(&self, node: &Node, state: &State) -> bool {
-        node.is(Kind::Name) && !state.values.contains_key(&node.text) && self.frame.unit.as_ref().is_some_and(|unit| unit.is_module(&node.text)) && self.program.named(&node.text).next().is_none()
+        node.is(Kind::Name)
+            && !state.values.contains_key(&node.text)
+            && self.frame.unit.as_ref().is_some_and(|unit| unit.is_module(&node.text))
+            && self.program.named(&node.text).next().is_none()
     }
 
     fn marked(&self, node: Node, name: &str) -> Node {
-        self.program.mark(name).filter(|_| self.program.is_altered(name)).map_or(node.clone(), |mark| tag("defined", [node, mark]))
+        self.program
+            .mark(name)
+            .filter(|_| self.program.is_altered(name))
+            .map_or(node.clone(), |mark| tag("defined", [node, mark]))
     }
 
     /// The value of a name that has one definition, which nothing changes.
@@ -437,7 +509,8 @@ impl<'a> Reducer<'a> {
         let mut defs = self.program.named(name);
         let (unit, def) = defs.next().filter(|_| defs.next().is_none())?;
         let is_fixed = def.owner.is_empty() || name.chars().all(|c| !c.is_lowercase());
-        let value = def.value().filter(|value| is_fixed && !self.stack.contains(value) && self.stack.len() < MAX_CALL_DEPTH)?;
+        let value =
+            def.value().filter(|value| is_fixed && !self.stack.contains(value) && self.stack.len() < MAX_CALL_DEPTH)?;
         if name.chars().any(char::is_lowercase) && self.program.is_written(name) {
             return None;
         }
@@ -451,8 +524,10 @@ impl<'a> Reducer<'a> {
 
     fn global(&mut self, node: &Node) -> Node {
         let import = self.frame.unit.as_ref().and_then(|unit| unit.imports.get(&node.text)).cloned();
-        let name = import.as_ref().filter(|import| import.original != "*").map_or(&node.text, |import| &import.original);
-        let foreign = || import.as_ref().map_or(node.clone(), |import| tag(import.module.clone(), [node.with_text(name)]));
+        let name =
+            import.as_ref().filter(|import| import.original != "*").map_or(&node.text, |import| &import.original);
+        let foreign =
+            || import.as_ref().map_or(node.clone(), |import| tag(import.module.clone(), [node.with_text(name)]));
         self.constant(name).or_else(|| self.program.mark(name)).unwrap_or_else(foreign)
     }
 
@@ -465,18 +540,39 @@ impl<'a> Reducer<'a> {
     fn call(&mut self, node: &Node, state: &mut State) -> Node {
         let callee = node.kid(0);
         let args: Vec<Node> = node.args().iter().map(|arg| self.eval(arg, state)).collect();
-        let import = self.frame.unit.as_ref().and_then(|unit| unit.imports.get(&callee.text)).filter(|import| import.original != "*");
-        let name: Name = import.filter(|_| callee.is(Kind::Name)).map_or(&callee.text, |import| &import.original).clone();
+        let import = self
+            .frame
+            .unit
+            .as_ref()
+            .and_then(|unit| unit.imports.get(&callee.text))
+            .filter(|import| import.original != "*");
+        let name: Name =
+            import.filter(|_| callee.is(Kind::Name)).map_or(&callee.text, |import| &import.original).clone();
         let is_path = |object: &Node| {
-            let is_free = || self.program.named(&name).next().is_some() && self.program.named(&name).all(|(_, def)| def.owner.is_empty());
-            !object.any(|part| !matches!(part.kind, Kind::Name | Kind::Attr)) && !state.values.contains_key(&object.root().text) && self.frame.unit.is_none() && is_free()
+            let is_free = || {
+                self.program.named(&name).next().is_some()
+                    && self.program.named(&name).all(|(_, def)| def.owner.is_empty())
+            };
+            !object.any(|part| !matches!(part.kind, Kind::Name | Kind::Attr))
+                && !state.values.contains_key(&object.root().text)
+                && self.frame.unit.is_none()
+                && is_free()
         };
-        let object = node.receiver().filter(|object| !self.is_module(object, state) && !is_path(object)).map(|object| self.eval(object, state));
+        let object = node
+            .receiver()
+            .filter(|object| !self.is_module(object, state) && !is_path(object))
+            .map(|object| self.eval(object, state));
         let is_local = callee.is(Kind::Name) && state.values.contains_key(&name);
         let takes = |def: &Def, unit: &Unit| unit.lang != Lang::Java || def.node.kid(0).kids.len() == args.len();
         let is_reachable = |def: &Def, unit: &Unit| object.is_some() != def.owner.is_empty() || unit.lang == Lang::Java;
-        let all: Vec<_> = self.program.named(&name).filter(|(unit, def)| !is_local && def.name == name && takes(def, unit)).collect();
-        let is_plain = |def: &Def| def.name != def.owner && marks(def.node.kid(2)).kids.is_empty() && !def.node.kid(1).is_nil() && !def.node.any(|part| part.is_a(Kind::Other, "yield"));
+        let all: Vec<_> =
+            self.program.named(&name).filter(|(unit, def)| !is_local && def.name == name && takes(def, unit)).collect();
+        let is_plain = |def: &Def| {
+            def.name != def.owner
+                && marks(def.node.kid(2)).kids.is_empty()
+                && !def.node.kid(1).is_nil()
+                && !def.node.any(|part| part.is_a(Kind::Other, "yield"))
+        };
         if let [(unit, def)] = all[..]
             && matches!(callee.kind, Kind::Name | Kind::Attr)
             && let Some(func) = def.func().filter(|_| is_plain(def) && is_reachable(def, unit))
@@ -493,20 +589,32 @@ impl<'a> Reducer<'a> {
             let mut types = Vec::new();
             for (param, value) in arguments(func, &args) {
                 let value = value.unwrap_or_else(|| self.eval(param.kid(2), &mut inner));
-                types.extend(param.kid(1).present().filter(|declared| among(&declared.text, "long float i64 u64 i128 f32 int64 float32")).cloned());
+                types.extend(
+                    param
+                        .kid(1)
+                        .present()
+                        .filter(|declared| among(&declared.text, "long float i64 u64 i128 f32 int64 float32"))
+                        .cloned(),
+                );
                 self.assign(param, &value, &mut inner);
             }
             let value = self.body(func, &mut inner);
             self.stack.pop();
             self.frame = frame;
             state.effects = inner.effects;
-            let is_narrow = unit.lang.is_compiled() && !types.is_empty() && value.number().is_some_and(|n| n.abs() > 2e9 || n.fract() != 0.0);
+            let is_narrow = unit.lang.is_compiled()
+                && !types.is_empty()
+                && value.number().is_some_and(|n| n.abs() > 2e9 || n.fract() != 0.0);
             if let Some(last) = (state.effects.len() > done).then(|| state.effects.pop()).flatten() {
                 self.effect(last, state);
             }
             // Other code that answers to the name may have changed what it stands for.
             let others = self.program.named(&name).filter(|(_, other)| other.name != name).count();
-            return if is_narrow || others > 0 { self.marked(tag("typed", types.into_iter().chain([value])), &name) } else { value };
+            return if is_narrow || others > 0 {
+                self.marked(tag("typed", types.into_iter().chain([value])), &name)
+            } else {
+                value
+            };
         }
         let callee = match object {
             Some(object) => callee.with_kid(0, object),
@@ -524,7 +632,28 @@ impl<'a> Reducer<'a> {
 }
 
 /// Parts of the names of methods that give a value and also change their object.
-const MUTATING: &[&str] = &["pop", "push", "next", "read", "add", "insert", "remove", "shift", "splice", "put", "poll", "take", "entry", "setdefault", "sort", "write", "scan", "decode", "unmarshal", "mut"];
+const MUTATING: &[&str] = &[
+    "pop",
+    "push",
+    "next",
+    "read",
+    "add",
+    "insert",
+    "remove",
+    "shift",
+    "splice",
+    "put",
+    "poll",
+    "take",
+    "entry",
+    "setdefault",
+    "sort",
+    "write",
+    "scan",
+    "decode",
+    "unmarshal",
+    "mut",
+];
 
 /// The names that a pattern binds.
 fn binders(pattern: &Node) -> impl Iterator<Item = &Node> {
@@ -535,7 +664,12 @@ fn binders(pattern: &Node) -> impl Iterator<Item = &Node> {
 fn marks(all: &Node) -> Node {
     const INERT: &str = "Override SuppressWarnings Deprecated private static abstract allow inline must_use doc staticmethod \
         classmethod no_type_check override final async const expect SafeVarargs";
-    Node::new(Kind::List, "", all.kids.iter().filter(|mark| !among(mark.last_name(), INERT) && !mark.mentions("allow")).cloned(), Span::default())
+    Node::new(
+        Kind::List,
+        "",
+        all.kids.iter().filter(|mark| !among(mark.last_name(), INERT) && !mark.mentions("allow")).cloned(),
+        Span::default(),
+    )
 }
 
 /// Rust's `Err(..)`, or the error at the end of a Go result.

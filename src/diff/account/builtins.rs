@@ -17,8 +17,13 @@ pub fn is_logging(statement: &Node) -> bool {
     let name = statement.last_name().to_ascii_lowercase();
     let owner = statement.receiver().map_or(String::new(), |owner| owner.last_name().to_ascii_lowercase());
     statement.is(Kind::Call)
-        && (among(owner.trim_start_matches('_'), "log logger logging console slog tracing warnings") && has_word(&name, &["log", "debug", "trace", "info", "warn", "error", "exception", "print", "fine", "severe", "critical"])
-            || among(&name, "debug trace info warn eprintln dbg printstacktrace") && owner.is_empty() == statement.receiver().is_none()
+        && (among(owner.trim_start_matches('_'), "log logger logging console slog tracing warnings")
+            && has_word(
+                &name,
+                &["log", "debug", "trace", "info", "warn", "error", "exception", "print", "fine", "severe", "critical"],
+            )
+            || among(&name, "debug trace info warn eprintln dbg printstacktrace")
+                && owner.is_empty() == statement.receiver().is_none()
             || among(&owner, "err stderr") && name.starts_with("print"))
 }
 
@@ -39,11 +44,26 @@ pub fn simplify(node: Node) -> Node {
         (Kind::Binary, "!=") => simplify(node.with_text("==")).negated(),
         (Kind::Binary, op @ ("*" | "==")) if left.hash > right.hash => swapped(op),
         (Kind::Binary, "+") if left.is(Kind::Num) && !right.is(Kind::Str) => swapped("+"),
-        (Kind::If, _) if left.is_a(Kind::Unary, "!") => simplify(node.with_kids([left.kid(0).clone(), node.kid(2).clone(), right])),
-        (Kind::If, _) if right.is_a(Kind::Bool, "true") && node.kid(2).is_a(Kind::Bool, "false") && left.is(Kind::Binary) => left,
+        (Kind::If, _) if left.is_a(Kind::Unary, "!") => {
+            simplify(node.with_kids([left.kid(0).clone(), node.kid(2).clone(), right]))
+        }
+        (Kind::If, _)
+            if right.is_a(Kind::Bool, "true") && node.kid(2).is_a(Kind::Bool, "false") && left.is(Kind::Binary) =>
+        {
+            left
+        }
         (Kind::Cast, "") if left.is(Kind::Num) => convert(&right.text, &left).unwrap_or(node),
-        (Kind::List, _) if node.kids.len() > 1 && node.kids.iter().enumerate().all(|(i, part)| part.is(Kind::Index) && part.kid(0) == left.kid(0) && part.kid(1).number() == Some(i as f64)) => left.kid(0).clone(),
-        (Kind::Call, _) if among(node.last_name(), "is_empty isEmpty") && node.receiver().is_some() => simplify(Node::binary("==", length(left.kid(0)), number(0.0, false, node.at))),
+        (Kind::List, _)
+            if node.kids.len() > 1
+                && node.kids.iter().enumerate().all(|(i, part)| {
+                    part.is(Kind::Index) && part.kid(0) == left.kid(0) && part.kid(1).number() == Some(i as f64)
+                }) =>
+        {
+            left.kid(0).clone()
+        }
+        (Kind::Call, _) if among(node.last_name(), "is_empty isEmpty") && node.receiver().is_some() => {
+            simplify(Node::binary("==", length(left.kid(0)), number(0.0, false, node.at)))
+        }
         (Kind::Call, _) => builtin(&node).unwrap_or(node),
         _ => node,
     }
@@ -53,7 +73,9 @@ fn convert(target: &str, value: &Node) -> Option<Node> {
     let n = value.number()?;
     match target {
         "double" | "f64" | "float64" => Some(number(n, true, value.at)),
-        "int" | "long" | "i32" | "i64" | "int64" | "u32" | "u64" | "usize" if (0.0..2e9).contains(&n) => Some(number(n.trunc(), false, value.at)),
+        "int" | "long" | "i32" | "i64" | "int64" | "u32" | "u64" | "usize" if (0.0..2e9).contains(&n) => {
+            Some(number(n.trunc(), false, value.at))
+        }
         _ => None,
     }
 }
@@ -65,14 +87,22 @@ fn builtin(call: &Node) -> Option<Node> {
         return None;
     }
     let name = call.last_name().to_ascii_lowercase().replace('_', "");
-    let test = |op, a: &Node, b: &Node| Some(fold(Node::binary(op, a.clone(), b.clone()))).filter(|value| value.is(Kind::Bool));
+    let test = |op, a: &Node, b: &Node| {
+        Some(fold(Node::binary(op, a.clone(), b.clone()))).filter(|value| value.is(Kind::Bool))
+    };
     match (name.as_str(), &operands[..]) {
         ("abs", [x]) => Some(number(x.number()?.abs(), is_float(x), x.at)),
         ("min" | "max", [a, b]) => Some((*if (a.number()? <= b.number()?) == (name == "min") { a } else { b }).clone()),
-        ("sum", [items]) if items.is(Kind::List) => items.kids.iter().cloned().reduce(|a, b| fold(Node::binary("+", a, b))),
+        ("sum", [items]) if items.is(Kind::List) => {
+            items.kids.iter().cloned().reduce(|a, b| fold(Node::binary("+", a, b)))
+        }
         ("int" | "int64" | "float64", [x]) => convert(&name, x),
-        ("lower" | "tolower" | "tolowercase", [s]) if s.is(Kind::Str) && s.text.is_ascii() => Some(s.with_text(&s.text.to_lowercase())),
-        ("upper" | "toupper" | "touppercase", [s]) if s.is(Kind::Str) && s.text.is_ascii() => Some(s.with_text(&s.text.to_uppercase())),
+        ("lower" | "tolower" | "tolowercase", [s]) if s.is(Kind::Str) && s.text.is_ascii() => {
+            Some(s.with_text(&s.text.to_lowercase()))
+        }
+        ("upper" | "toupper" | "touppercase", [s]) if s.is(Kind::Str) && s.text.is_ascii() => {
+            Some(s.with_text(&s.text.to_uppercase()))
+        }
         ("strip" | "trim" | "trimspace", [s]) if s.is(Kind::Str) => Some(s.with_text(s.text.trim())),
         ("equals", [a, b]) => test("==", a, b),
         ("contains" | "includes", [a, b]) => test("in", b, a),

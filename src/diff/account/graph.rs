@@ -60,7 +60,8 @@ impl Graph {
             }
         }
         graph.sides[0].renames.clone_from(&edits.renames);
-        let real: Vec<usize> = (0..edits.all.len()).into_par_iter().filter(|&i| graph.alters(edits, &edits.all[i])).collect();
+        let real: Vec<usize> =
+            (0..edits.all.len()).into_par_iter().filter(|&i| graph.alters(edits, &edits.all[i])).collect();
         graph.first_real = real.first().copied();
         graph.edited.start(edits, 0..edits.all.len(), &units);
         graph.altered.start(edits, real.into_iter(), &units);
@@ -88,11 +89,18 @@ impl Graph {
     /// Reads the unchanged files that call altered code, and theirs in turn. False if they are too many.
     fn add_callers(&mut self, project: &Project, mut units: Vec<Arc<Unit>>) -> bool {
         let families: FxHashSet<Lang> = units.iter().map(|unit| unit.lang.family()).collect();
-        let is_source = |still: &&Still| still.class == Class::Code && Lang::of(&still.path).is_some_and(|lang| families.contains(&lang.family()));
-        let mut unread: Vec<u32> = if self.first_real.is_some() { project.still().iter().filter(is_source).map(|still| still.id).collect() } else { Vec::new() };
+        let is_source = |still: &&Still| {
+            still.class == Class::Code && Lang::of(&still.path).is_some_and(|lang| families.contains(&lang.family()))
+        };
+        let mut unread: Vec<u32> = if self.first_real.is_some() {
+            project.still().iter().filter(is_source).map(|still| still.id).collect()
+        } else {
+            Vec::new()
+        };
         let (mut callers, mut searched) = (0, FxHashSet::default());
         loop {
-            let known = self.altered.names.keys().map(Name::as_str).chain(self.altered.defaults.keys().map(String::as_str));
+            let known =
+                self.altered.names.keys().map(Name::as_str).chain(self.altered.defaults.keys().map(String::as_str));
             let names: Vec<String> = known.map(str::to_owned).filter(|name| searched.insert(name.clone())).collect();
             if names.len() > MAX_NAMES {
                 return unread.is_empty();
@@ -126,11 +134,14 @@ impl Reach {
 
     /// Adds each definition that mentions a name which leads to an edit, until there are no more.
     fn spread(&mut self, units: &[Arc<Unit>]) {
-        let mut waiting: Vec<(&Unit, &Def)> = units.iter().flat_map(|unit| unit.program_defs().map(|def| (&**unit, def))).collect();
+        let mut waiting: Vec<(&Unit, &Def)> =
+            units.iter().flat_map(|unit| unit.program_defs().map(|def| (&**unit, def))).collect();
         loop {
             let count = waiting.len();
             // A module may hand a name on under another.
-            for (local, import) in units.iter().flat_map(|unit| &unit.imports).filter(|(local, import)| **local != import.original) {
+            for (local, import) in
+                units.iter().flat_map(|unit| &unit.imports).filter(|(local, import)| **local != import.original)
+            {
                 if let Some(&edit) = self.names.get(&import.original) {
                     self.names.entry(local.clone()).or_insert(edit);
                 }
@@ -144,13 +155,19 @@ impl Reach {
 
     fn take(&mut self, unit: &Unit, def: &Def) -> bool {
         let lead = |name: &str| match unit.imports.get(name) {
-            Some(import) if import.original == "*" => self.defaults.get(module_stem(&import.module, unit.lang)).or(self.names.get(name)),
+            Some(import) if import.original == "*" => {
+                self.defaults.get(module_stem(&import.module, unit.lang)).or(self.names.get(name))
+            }
             Some(import) => self.names.get(&import.original),
             None => self.names.get(name),
         };
         let Some(&edit) = self.names.get(&def.name).or_else(|| def.node.names().find_map(lead)) else { return false };
         let is_decorated = def.func().is_some_and(|func| func.kid(2).kids.iter().any(|mark| mark.is(Kind::Call)));
-        if is_decorated || among(&def.name, "main default") || def.name.is_empty() || def.node.speaks_of(&["handle", "route"]) {
+        if is_decorated
+            || among(&def.name, "main default")
+            || def.name.is_empty()
+            || def.node.speaks_of(&["handle", "route"])
+        {
             self.entry.get_or_insert(edit);
         }
         if unit.lang.is_script() && (def.name == "default" || unit.text.contains("export default")) {

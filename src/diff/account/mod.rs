@@ -71,8 +71,11 @@ impl<'a> Accounts<'a> {
     /// The removal of something that `node` names.
     pub fn removal(&self, node: &Node) -> Option<Account> {
         // Every language's own types have methods of these names.
-        let is_common = |name: &str| among(name, "iter len new get set add map filter from default clone size length value name keys next");
-        let (name, at) = node.names().filter(|name| !is_common(name)).find_map(|name| self.edits().removed.get_key_value(name))?;
+        let is_common = |name: &str| {
+            among(name, "iter len new get set add map filter from default clone size length value name keys next")
+        };
+        let (name, at) =
+            node.names().filter(|name| !is_common(name)).find_map(|name| self.edits().removed.get_key_value(name))?;
         Some(Account::Removed { name: name.clone(), at: *at })
     }
 
@@ -87,23 +90,32 @@ impl<'a> Accounts<'a> {
             edit if edit.owner.is_empty() || edit.owner == edit.name => format!("`{}`", edit.name).into(),
             edit => format!("`{}.{}`", edit.owner, edit.name).into(),
         };
-        let ignoring = Ignoring { guards: only_values, logging: !whole.speaks_of(&["log", "console", "warn", "stderr", "capsys"]) };
+        let ignoring = Ignoring {
+            guards: only_values,
+            logging: !whole.speaks_of(&["log", "console", "warn", "stderr", "capsys"]),
+        };
         let mut reached = None;
         for wide in [false, true].into_iter().filter(|_| !edits.all.is_empty()) {
             let graph = self.graph(wide);
             let new = edits.renamed(whole);
-            let lead = |names: &FxHashMap<Name, usize>| whole.names().chain(new.names()).filter_map(|name| names.get(name).copied()).last();
+            let lead = |names: &FxHashMap<Name, usize>| {
+                whole.names().chain(new.names()).filter_map(|name| names.get(name).copied()).last()
+            };
             let real = lead(&graph.altered.names);
             reached = real.or(lead(&graph.edited.names));
             let mut reducers = graph.sides.each_ref().map(|side| Reducer::new(side, ignoring));
             let mut differs = || reducers[0].expression(whole) != reducers[1].expression(&new);
             // Logging, and code that is new, can differ where no definition is altered.
             let may_differ = real.or(reached.filter(|_| follows));
-            if let Some(i) = may_differ.filter(|_| !follows || differs() && (real.is_some() || !ignoring.logging || is_new_here(edits, whole))) {
+            if let Some(i) = may_differ
+                .filter(|_| !follows || differs() && (real.is_some() || !ignoring.logging || is_new_here(edits, whole)))
+            {
                 return Account::Changed { name: label(i), at: place(i) };
             }
             // That an edit makes no difference is said only of one that was followed.
-            if let Some(i) = real.filter(|&i| wide && !reducers.iter().any(|reducer| reducer.followed.contains(&edits.all[i].name))) {
+            if let Some(i) =
+                real.filter(|&i| wide && !reducers.iter().any(|reducer| reducer.followed.contains(&edits.all[i].name)))
+            {
                 return Account::Undecided { at: place(i) };
             }
             if wide && let Some(i) = self.unseen_way(graph, whole) {
@@ -119,14 +131,34 @@ impl<'a> Accounts<'a> {
 
     /// An edit that the test may reach in a way that names do not show.
     fn unseen_way(&self, graph: &Graph, whole: &Node) -> Option<usize> {
-        const INDIRECT: &[&str] = &["subprocess", "command", "cmd", "spawn", "exec", "client", "request", "invoke", "runner", "servehttp", "fetch", "getattr", "reflect", "render", "mockmvc", "cargo_bin", "runpy", "import"];
+        const INDIRECT: &[&str] = &[
+            "subprocess",
+            "command",
+            "cmd",
+            "spawn",
+            "exec",
+            "client",
+            "request",
+            "invoke",
+            "runner",
+            "servehttp",
+            "fetch",
+            "getattr",
+            "reflect",
+            "render",
+            "mockmvc",
+            "cargo_bin",
+            "runpy",
+            "import",
+        ];
         if !graph.is_complete {
             return graph.first_real;
         }
         let unit = self.project.unit(whole.at.file);
         let defaults = unit.iter().flat_map(|unit| unit.imports.iter().map(move |import| (unit.lang, import)));
         let mut defaults = defaults.filter(|(_, (name, import))| import.original == "*" && whole.mentions(name));
-        let by_default = defaults.find_map(|(lang, (_, import))| graph.altered.defaults.get(module_stem(&import.module, lang)).copied());
+        let by_default = defaults
+            .find_map(|(lang, (_, import))| graph.altered.defaults.get(module_stem(&import.module, lang)).copied());
         let is_indirect = || whole.speaks_of(INDIRECT) || !whole.any(|part| part.is(Kind::Call));
         by_default.or(graph.altered.entry.filter(|_| is_indirect()))
     }
@@ -148,7 +180,9 @@ impl<'a> Accounts<'a> {
     /// Whether `names` lead to the edit of the definition called `name`, through changed files or their callers.
     pub fn reaches<'n>(&self, mut names: impl Iterator<Item = &'n str>, name: &str) -> bool {
         let (graph, edits) = (self.graph(true), &self.edits().all);
-        names.any(|other| other == name || graph.is_complete && graph.edited.names.get(other).is_some_and(|&i| edits[i].name == name))
+        names.any(|other| {
+            other == name || graph.is_complete && graph.edited.names.get(other).is_some_and(|&i| edits[i].name == name)
+        })
     }
 }
 
@@ -170,6 +204,8 @@ fn is_new_here(edits: &Edits, whole: &Node) -> bool {
 
 /// Whether two versions of a definition do the same, going by their own files alone.
 pub fn same_behaviour(sides: [(&Arc<Unit>, &Def); 2]) -> bool {
-    let [old, new] = sides.map(|(unit, def)| Reducer::new(&Program::default(), Ignoring { logging: true, guards: false }).definition(unit, def));
+    let [old, new] = sides.map(|(unit, def)| {
+        Reducer::new(&Program::default(), Ignoring { logging: true, guards: false }).definition(unit, def)
+    });
     old == new
 }

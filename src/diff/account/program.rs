@@ -29,7 +29,9 @@ impl Program {
                 Kind::Assign => Some(part.kid(0)),
                 _ => part.receiver().filter(|_| !is_pure(part)),
             });
-            self.written.extend(written.map(|place| &place.root().text).filter(|name| unit.named(name).next().is_some()).cloned());
+            self.written.extend(
+                written.map(|place| &place.root().text).filter(|name| unit.named(name).next().is_some()).cloned(),
+            );
         }
     }
 
@@ -64,7 +66,9 @@ pub fn handles<'a>(def: &'a Def, unit: &Unit) -> Vec<&'a str> {
         names.extend(def.node.names().filter(is_value));
     } else if let Some(func) = def.func() {
         let registries = func.kid(2).kids.iter().map(|mark| mark.root().text.as_str());
-        names.extend(registries.filter(|name| is_value(name) || unit.imports.contains_key(*name) && !name.starts_with(char::is_uppercase)));
+        names.extend(registries.filter(|name| {
+            is_value(name) || unit.imports.contains_key(*name) && !name.starts_with(char::is_uppercase)
+        }));
     }
     names.retain(|name| !name.is_empty());
     names.sort_unstable();

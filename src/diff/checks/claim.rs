@@ -49,7 +49,10 @@ fn activity(node: &Node) -> usize {
     const BUILDERS: &str = "new from of valueOf parse date datetime timedelta set frozenset dict list tuple str int float \
         bytes array string float64 float32 int64 uint8 any approx asList ofSeconds ofMillis singletonList";
     let is_active = |node: &&Node| match node.kind {
-        Kind::Call => !is_capitalised(node.last_name()) && !among(node.last_name(), BUILDERS) || node.kid(0).is(Kind::Attr) && node.kid(0).kid(0).is(Kind::Call),
+        Kind::Call => {
+            !is_capitalised(node.last_name()) && !among(node.last_name(), BUILDERS)
+                || node.kid(0).is(Kind::Attr) && node.kid(0).kid(0).is(Kind::Call)
+        }
         Kind::Other => among(&node.text, "then error variable"),
         Kind::Attr | Kind::Index => !matches!(node.kid(0).kind, Kind::Name | Kind::Attr),
         _ => false,
@@ -65,7 +68,13 @@ fn is_rather_subject(b: &Node, a: &Node) -> bool {
 
 impl Claim {
     pub fn new(subject: &Node, relation: Relation, expected: &Node) -> Self {
-        Self { subject: subject.clone(), relation, expected: expected.clone(), tolerance: Node::nil(), is_negated: false }
+        Self {
+            subject: subject.clone(),
+            relation,
+            expected: expected.clone(),
+            tolerance: Node::nil(),
+            is_negated: false,
+        }
     }
 
     pub fn key(&self) -> u64 {
@@ -89,7 +98,12 @@ impl Claim {
 
     /// Its parts as one node.
     pub fn whole(&self) -> Node {
-        Node::new(Kind::List, "", [self.subject.clone(), self.expected.clone(), self.tolerance.clone()], self.subject.at)
+        Node::new(
+            Kind::List,
+            "",
+            [self.subject.clone(), self.expected.clone(), self.tolerance.clone()],
+            self.subject.at,
+        )
     }
 
     pub fn is_about_failure(&self) -> bool {
@@ -122,7 +136,9 @@ impl Claim {
         let is_count = self.subject.is(Kind::Call) && self.subject.last_name() == "len";
         let bound = self.expected.number().unwrap_or(f64::NAN);
         self.holds_for(&self.subject) == Some(true) && !(self.is_own_oracle() && self.subject.any(|n| n.is(Kind::Call)))
-            || is_count && (self.relation == Relation::AtLeast && bound <= 0.0 || self.relation == Relation::Above && bound < 0.0)
+            || is_count
+                && (self.relation == Relation::AtLeast && bound <= 0.0
+                    || self.relation == Relation::Above && bound < 0.0)
             || matches!(self.relation, Relation::Contains | Relation::Starts | Relation::Ends)
                 && self.expected.is_a(Kind::Str, "")
                 && !self.is_negated
@@ -130,7 +146,10 @@ impl Claim {
 
     /// Whether the expected value is computed from the subject.
     pub fn is_own_oracle(&self) -> bool {
-        !self.subject.is_literal() && !self.is_negated && self.expected.contains(&self.subject) && !self.expected.any(|part| part.is_a(Kind::Other, "then") && part.contains(&self.subject))
+        !self.subject.is_literal()
+            && !self.is_negated
+            && self.expected.contains(&self.subject)
+            && !self.expected.any(|part| part.is_a(Kind::Other, "then") && part.contains(&self.subject))
     }
 
     /// The claims that make up `condition`, or its negation.
@@ -149,7 +168,9 @@ impl Claim {
             (Kind::Binary, op) => claims.push(related(op, condition, holds)),
             _ => match predicate(condition) {
                 Some(meaning) => Self::all_of(&meaning, holds, claims),
-                None => claims.push(Self { is_negated: !holds, ..Self::new(condition, Relation::Truthy, &Node::nil()) }),
+                None => {
+                    claims.push(Self { is_negated: !holds, ..Self::new(condition, Relation::Truthy, &Node::nil()) })
+                }
             },
         }
     }
@@ -161,9 +182,12 @@ pub fn near(a: &Node, b: &Node, tolerance: Node) -> Node {
 
 /// The tolerance of `approx`, `isclose` and their like, as an absolute one where the expected value is known.
 pub fn tolerance_of(call: &Node, expected: &Node, default_relative: f64) -> Node {
-    let named = |names: &str| call.args().iter().find(|arg| arg.is(Kind::Keyword) && among(&arg.text, names)).map(|arg| arg.kid(0));
+    let named = |names: &str| {
+        call.args().iter().find(|arg| arg.is(Kind::Keyword) && among(&arg.text, names)).map(|arg| arg.kid(0))
+    };
     let absolute = named("abs abs_tol atol delta epsilon");
-    let relative = named("rel rel_tol rtol max_relative").or(call.args().get(1).filter(|arg| call.last_name() == "approx" && arg.is(Kind::Num)));
+    let relative = named("rel rel_tol rtol max_relative")
+        .or(call.args().get(1).filter(|arg| call.last_name() == "approx" && arg.is(Kind::Num)));
     let at = absolute.or(relative).map_or(call.at, |given| given.at);
     let value = |given: Option<&Node>, default: f64| given.map_or(Some(default), Node::number);
     let size = expected.number().map_or(1.0, f64::abs);
@@ -175,29 +199,47 @@ pub fn tolerance_of(call: &Node, expected: &Node, default_relative: f64) -> Node
 
 fn equality(left: &Node, right: &Node, holds: bool, claims: &mut Vec<Claim>) {
     let is_matcher = |node: &Node| among(node.last_name(), "approx ANY") || node.root().is_a(Kind::Name, "expect");
-    let (subject, expected) = if is_matcher(left) || is_rather_subject(right, left) { (right, left) } else { (left, right) };
+    let (subject, expected) =
+        if is_matcher(left) || is_rather_subject(right, left) { (right, left) } else { (left, right) };
     let as_condition = match (subject.last_name(), expected.last_name()) {
         (_, "approx") => Some(near(subject, expected.kid(1), tolerance_of(expected, expected.kid(1), 1e-6))),
         (_, "ANY") => Some(Node::boolean(true, expected.at)),
-        ("Diff", _) if subject.args().iter().skip(2).any(|option| option.speaks_of(&["ignorefields", "ignoretypes", "sortslices", "equateapprox"])) => {
+        ("Diff", _)
+            if subject
+                .args()
+                .iter()
+                .skip(2)
+                .any(|option| option.speaks_of(&["ignorefields", "ignoretypes", "sortslices", "equateapprox"])) =>
+        {
             let (got, want) = if is_rather_subject(subject.kid(2), subject.kid(1)) { (2, 1) } else { (1, 2) };
             Some(Node::binary("partial", subject.kid(got).clone(), subject.kid(want).clone()))
         }
-        ("Diff", _) if expected.is_a(Kind::Str, "") => Some(Node::binary("==", subject.kid(1).clone(), subject.kid(2).clone())),
+        ("Diff", _) if expected.is_a(Kind::Str, "") => {
+            Some(Node::binary("==", subject.kid(1).clone(), subject.kid(2).clone()))
+        }
         ("compareTo" | "Cmp", _) if expected.number() == Some(0.0) => {
             subject.receiver().map(|first| Node::binary("==", first.clone(), subject.kid(1).clone()))
         }
-        _ if expected.is(Kind::Bool) && (subject.is(Kind::Binary) || subject.is(Kind::Unary) || predicate(subject).is_some()) => {
+        _ if expected.is(Kind::Bool)
+            && (subject.is(Kind::Binary) || subject.is(Kind::Unary) || predicate(subject).is_some()) =>
+        {
             Some(if expected.text == "true" { subject.clone() } else { subject.negated() })
         }
-        _ if expected.any(|part| part.is(Kind::Call) && part.root().is_a(Kind::Name, "expect") || part.last_name() == "ANY") => {
+        _ if expected
+            .any(|part| part.is(Kind::Call) && part.root().is_a(Kind::Name, "expect") || part.last_name() == "ANY") =>
+        {
             Some(Node::binary("partial", subject.clone(), expected.clone()))
         }
         _ => None,
     };
     match as_condition {
         Some(condition) => Claim::all_of(&condition, holds, claims),
-        None if holds && subject.is(Kind::List) && expected.is(Kind::List) && subject.kids.len() == expected.kids.len() && !subject.is_literal() => {
+        None if holds
+            && subject.is(Kind::List)
+            && expected.is(Kind::List)
+            && subject.kids.len() == expected.kids.len()
+            && !subject.is_literal() =>
+        {
             subject.kids.iter().zip(&expected.kids).for_each(|(a, b)| equality(a, b, true, claims));
         }
         None => claims.push(Claim { is_negated: !holds, ..Claim::new(subject, Relation::Equal, expected) }),
@@ -221,7 +263,11 @@ fn related(op: &str, condition: &Node, holds: bool) -> Claim {
         // `x - 11 <= 0.5` is a bound on `x`.
         let shifted = left.kid(1).number().zip(right.number()).filter(|_| left.is_a(Kind::Binary, "-"));
         if let Some((offset, bound)) = shifted {
-            return Claim::new(left.kid(0), [Below, AtMost, AtLeast, Above][order].clone(), &number(offset + bound, true, right.at));
+            return Claim::new(
+                left.kid(0),
+                [Below, AtMost, AtLeast, Above][order].clone(),
+                &number(offset + bound, true, right.at),
+            );
         }
         return Claim::new(left, [Below, AtMost, AtLeast, Above][order].clone(), right);
     }
@@ -256,7 +302,9 @@ fn related(op: &str, condition: &Node, holds: bool) -> Claim {
 fn predicate(call: &Node) -> Option<Node> {
     const LIBRARIES: &str = "strings bytes slices maps reflect errors cmp Objects Arrays math np numpy re Math";
     let receiver = call.receiver().filter(|owner| !(owner.is(Kind::Name) && among(&owner.text, LIBRARIES)));
-    if !call.is(Kind::Call) || call.receiver().is_none() && !among(call.last_name(), "isinstance isclose allclose bool Boolean") {
+    if !call.is(Kind::Call)
+        || call.receiver().is_none() && !among(call.last_name(), "isinstance isclose allclose bool Boolean")
+    {
         return None;
     }
     let operands: Vec<Node> = receiver.cloned().into_iter().chain(call.plain_args()).collect();
@@ -268,7 +316,9 @@ fn predicate(call: &Node) -> Option<Node> {
         ("startswith" | "startsWith" | "starts_with" | "HasPrefix", [a, b]) => test("starts", a, b),
         ("endswith" | "endsWith" | "ends_with" | "HasSuffix", [a, b]) => test("ends", a, b),
         ("isinstance", [a, b]) => test("is-a", a, b),
-        ("match" | "search" | "fullmatch" | "test", [pattern, a]) if receiver.is_none_or(|r| r.is(Kind::Regex)) => test("matches", a, pattern),
+        ("match" | "search" | "fullmatch" | "test", [pattern, a]) if receiver.is_none_or(|r| r.is(Kind::Regex)) => {
+            test("matches", a, pattern)
+        }
         ("isclose" | "allclose", [a, b]) => Some(near(a, b, tolerance_of(call, b, 1e-9))),
         ("is_empty" | "isEmpty", [a]) => test("==", &length(a), &number(0.0, false, call.at)),
         ("is_none", [a]) => test("==", a, &null),
@@ -305,7 +355,8 @@ impl fmt::Display for Claim {
             Relation::Other(name) => &format!("satisfy `{name}`"),
         };
         write!(f, "{}{words}", if self.is_negated { "not " } else { "" })?;
-        let is_shown = !self.expected.is_nil() && !(self.expected.is(Kind::List) && self.expected.kids.is_empty() && words.starts_with("sat"));
+        let is_shown = !self.expected.is_nil()
+            && !(self.expected.is(Kind::List) && self.expected.kids.is_empty() && words.starts_with("sat"));
         if is_shown { write!(f, " {}", quoted(&self.expected)) } else { Ok(()) }
     }
 }

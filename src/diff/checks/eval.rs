@@ -23,12 +23,19 @@ impl Walker<'_> {
         let first = node.kid(0);
         match node.kind {
             Kind::Name => self.name(node, ""),
-            Kind::Attr if first.is_a(Kind::Name, "http") && self.unit.lang == Lang::Go => http_constant(node).unwrap_or_else(|| node.clone()),
-            Kind::Attr if is_self(first) && self.values.contains_key("self") => fold(node.with_kid(0, self.values["self"].clone())),
+            Kind::Attr if first.is_a(Kind::Name, "http") && self.unit.lang == Lang::Go => {
+                http_constant(node).unwrap_or_else(|| node.clone())
+            }
+            Kind::Attr if is_self(first) && self.values.contains_key("self") => {
+                fold(node.with_kid(0, self.values["self"].clone()))
+            }
             Kind::Attr if is_self(first) && self.values.contains_key(&node.text) => self.values[&node.text].clone(),
             Kind::Attr if first.is(Kind::Name) && !self.values.contains_key(&first.text) => {
                 let owner = if is_self(first) { "" } else { first.text.as_str() };
-                let is_place = owner.is_empty() || is_capitalised(owner) || self.unit.is_module(owner) || self.unit.lang == Lang::Rust;
+                let is_place = owner.is_empty()
+                    || is_capitalised(owner)
+                    || self.unit.is_module(owner)
+                    || self.unit.lang == Lang::Rust;
                 is_place.then(|| self.constant(owner, &node.text)).flatten().unwrap_or_else(|| self.member(node))
             }
             Kind::Attr => self.member(node),
@@ -66,11 +73,18 @@ impl Walker<'_> {
         }
         let Some(import) = self.unit.imports.get(&node.text) else { return node.clone() };
         let module = module_stem(import.module.trim_start_matches("node:").trim_end_matches("/strict"), self.unit.lang);
-        let is_static_member = self.unit.lang == Lang::Java && is_capitalised(module) && !is_capitalised(&node.text) && !import.module.starts_with("org.") && !import.module.starts_with("junit") && !import.module.contains("truth");
+        let is_static_member = self.unit.lang == Lang::Java
+            && is_capitalised(module)
+            && !is_capitalised(&node.text)
+            && !import.module.starts_with("org.")
+            && !import.module.starts_with("junit")
+            && !import.module.contains("truth");
         match import.original.as_str() {
             "*" | "strict" if among(module, "assert require") => node.with_text(module),
             "*" => node.clone(),
-            original if among(module, "assert pytest") || is_static_member => node.with_text(module).wrapped(Kind::Attr, original),
+            original if among(module, "assert pytest") || is_static_member => {
+                node.with_text(module).wrapped(Kind::Attr, original)
+            }
             original => node.with_text(original),
         }
     }
@@ -90,7 +104,8 @@ impl Walker<'_> {
     /// Members of the test's class and its ancestors come before anything else of the same name.
     fn find(&self, owner: &str, name: &str) -> Vec<Found> {
         let members = |unit: &Arc<Unit>| {
-            let members = unit.named(name).filter(|def| def.is_measure && !def.owner.is_empty() && !def.node.kid(1).is_nil());
+            let members =
+                unit.named(name).filter(|def| def.is_measure && !def.owner.is_empty() && !def.node.kid(1).is_nil());
             Some(members.map(|def| (unit.clone(), def.clone())).collect::<Vec<_>>()).filter(|found| !found.is_empty())
         };
         let inherited = self.family.iter().filter(|_| owner.is_empty() && self.family.len() > 1).find_map(members);
@@ -100,7 +115,8 @@ impl Walker<'_> {
     /// Of several definitions, the one in the test's own class.
     fn nearest(&self, mut found: Vec<Found>) -> Option<Found> {
         let own = found.iter().rposition(|(_, def)| self.test.scope.suite.split("::").any(|class| def.owner == class));
-        let is_foreign_member = |(unit, def): &Found| !def.owner.is_empty() && unit.lang != Lang::Java && unit.lang != Lang::Python;
+        let is_foreign_member =
+            |(unit, def): &Found| !def.owner.is_empty() && unit.lang != Lang::Java && unit.lang != Lang::Python;
         own.map(|i| found.swap_remove(i)).or_else(|| found.into_iter().rfind(|found| !is_foreign_member(found)))
     }
 
@@ -108,7 +124,8 @@ impl Walker<'_> {
         let object = self.eval(node.kid(0));
         if object.is(Kind::Record) && self.unit.lang == Lang::Go && object.keyword(&node.text).is_none() {
             // A row may give its fields by position, or leave one at its zero value.
-            let fields: Vec<_> = self.unit.defs.iter().filter(|def| def.owner == object.text && def.node.is(Kind::Assign)).collect();
+            let fields: Vec<_> =
+                self.unit.defs.iter().filter(|def| def.owner == object.text && def.node.is(Kind::Assign)).collect();
             let position = fields.iter().position(|def| def.name == node.text);
             return match position.and_then(|i| object.kids.get(i)).filter(|value| !value.is(Kind::Keyword)) {
                 Some(value) => value.clone(),
@@ -123,7 +140,13 @@ impl Walker<'_> {
     pub fn helper(&self, call: &Node) -> Option<Found> {
         let callee = call.kid(0);
         let local = |func: &Node| {
-            let def = Def { name: func.text.clone(), owner: "".into(), node: func.clone(), is_measure: true, is_implicit: false };
+            let def = Def {
+                name: func.text.clone(),
+                owner: "".into(),
+                node: func.clone(),
+                is_measure: true,
+                is_implicit: false,
+            };
             func.is(Kind::Func).then(|| (self.unit.clone(), def))
         };
         let owner = match (callee.kind, callee.kid(0)) {
@@ -131,28 +154,49 @@ impl Walker<'_> {
             (Kind::Func, _) => return local(callee),
             (Kind::Name, _) if self.values.contains_key(&callee.text) => {
                 let value = &self.values[&callee.text];
-                let named = || self.unit.named(&value.text).find(|def| value.is(Kind::Name) && def.is_measure && !self.stack.contains(&def.node));
+                let named = || {
+                    self.unit
+                        .named(&value.text)
+                        .find(|def| value.is(Kind::Name) && def.is_measure && !self.stack.contains(&def.node))
+                };
                 return local(named().map_or(value, |def| &def.node));
             }
             (Kind::Name, _) => "",
             // Java calls a lambda through its interface's one method.
-            (Kind::Attr, object) if self.unit.lang == Lang::Java && self.values.get(&object.text).is_some_and(|value| value.is(Kind::Func)) => {
+            (Kind::Attr, object)
+                if self.unit.lang == Lang::Java
+                    && self.values.get(&object.text).is_some_and(|value| value.is(Kind::Func)) =>
+            {
                 return local(&self.values[&object.text]);
             }
             (Kind::Attr, object) if is_self(object) => "",
-            (Kind::Attr, object) if object.is(Kind::Name) && !self.values.contains_key(&object.text) && (self.unit.lang != Lang::Java || is_capitalised(&object.text)) => &object.text,
+            (Kind::Attr, object)
+                if object.is(Kind::Name)
+                    && !self.values.contains_key(&object.text)
+                    && (self.unit.lang != Lang::Java || is_capitalised(&object.text)) =>
+            {
+                &object.text
+            }
             // A method of one of the measure's own objects is followed only if it checks something.
             (Kind::Attr, _) => {
-                let checks = |def: &Def| def.node.any(|part| part.is(Kind::Assert) || is_assertion_name(part.last_name()));
+                let checks =
+                    |def: &Def| def.node.any(|part| part.is(Kind::Assert) || is_assertion_name(part.last_name()));
                 let methods = self.lookup.methods(&self.unit, &callee.text);
                 return methods.into_iter().find(|(_, def)| checks(def) && !self.stack.contains(&def.node));
             }
             _ => return None,
         };
         let mut found = self.find(owner, &callee.text);
-        found.retain(|(_, def)| def.node.is(Kind::Func) && !def.node.kid(1).is_nil() && def.name != def.owner && !self.stack.contains(&def.node));
+        found.retain(|(_, def)| {
+            def.node.is(Kind::Func)
+                && !def.node.kid(1).is_nil()
+                && def.name != def.owner
+                && !self.stack.contains(&def.node)
+        });
         if self.unit.lang == Lang::Java {
-            found.retain(|(_, def)| def.node.kid(0).kids.len() == call.args().len() || def.node.kid(0).any(|part| part.text == "..."));
+            found.retain(|(_, def)| {
+                def.node.kid(0).kids.len() == call.args().len() || def.node.kid(0).any(|part| part.text == "...")
+            });
         } else if callee.is(Kind::Name) {
             found.retain(|(_, def)| def.owner.is_empty());
         }
@@ -164,7 +208,10 @@ impl Walker<'_> {
         if let Some(helper) = self.helper(call).filter(|_| self.stack.len() < MAX_STACK) {
             let args: Vec<Node> = call.args().iter().map(|arg| self.eval(arg)).collect();
             let is_dropped = !is_awaited && helper.1.node.kid(2).mentions("async");
-            let object = call.receiver().filter(|object| !is_self(object) && !helper.1.owner.is_empty()).map(|object| self.eval(object));
+            let object = call
+                .receiver()
+                .filter(|object| !is_self(object) && !helper.1.owner.is_empty())
+                .map(|object| self.eval(object));
             let outer = object.map(|object| self.values.insert("self".into(), object));
             let value = self.follow(helper, &args, is_dropped.then(|| Gate::shut(GateKind::Unawaited, "", call.at)));
             if let Some(outer) = outer {
@@ -178,29 +225,51 @@ impl Walker<'_> {
         let callee = match call.kid(0) {
             member if member.is(Kind::Attr) => {
                 let object = self.eval(member.kid(0));
-                if call.args().len() <= usize::from(name == "expect") && self.unit.lang == Lang::Rust && among(name, TRANSPARENT) {
+                if call.args().len() <= usize::from(name == "expect")
+                    && self.unit.lang == Lang::Rust
+                    && among(name, TRANSPARENT)
+                {
                     return object;
                 }
-                object.keyword(name).filter(|field| field.is(Kind::Func)).cloned().or_else(|| is_self(&object).then(|| self.constant("", name)).flatten()).unwrap_or_else(|| member.with_kid(0, object))
+                object
+                    .keyword(name)
+                    .filter(|field| field.is(Kind::Func))
+                    .cloned()
+                    .or_else(|| is_self(&object).then(|| self.constant("", name)).flatten())
+                    .unwrap_or_else(|| member.with_kid(0, object))
             }
             other => self.eval(other),
         };
         // The promises in a list given to `Promise.all` or the like are assertions as much as statements are.
         let listed = call.args().first().filter(|list| list.is(Kind::List) && callee.kid(0).text == "Promise");
-        let listed = listed.map(|list| list.with_kids(list.kids.iter().map(|item| self.value_of(item, is_awaited).0).collect::<Vec<_>>()));
-        let mut args: Vec<Node> = listed.map_or_else(|| call.args().iter().map(|arg| self.eval(arg)).collect(), |list| vec![list]);
+        let listed = listed.map(|list| {
+            list.with_kids(list.kids.iter().map(|item| self.value_of(item, is_awaited).0).collect::<Vec<_>>())
+        });
+        let mut args: Vec<Node> =
+            listed.map_or_else(|| call.args().iter().map(|arg| self.eval(arg)).collect(), |list| vec![list]);
         if callee.is(Kind::Func) && self.stack.len() < MAX_STACK {
-            return self.helper(&call.with_kid(0, callee.clone())).map_or(callee, |helper| self.follow(helper, &args, None));
+            return self
+                .helper(&call.with_kid(0, callee.clone()))
+                .map_or(callee, |helper| self.follow(helper, &args, None));
         }
-        if let [only] = &args[..] && (among(&callee.dotted(), "String.from Some Ok Promise.resolve") || name == "AssertUnwindSafe") {
+        if let [only] = &args[..]
+            && (among(&callee.dotted(), "String.from Some Ok Promise.resolve") || name == "AssertUnwindSafe")
+        {
             return only.clone();
         }
         // A switch or a variable that is not given has its default.
         match (callee.dotted().as_str(), &args[..]) {
-            ("flag.Bool", [_, default, _]) | ("os.environ.get" | "os.getenv" | "System.getProperty", [_, default]) if (default.is_scalar() || name == "Bool") && !call.speaks_of(&["os.name", "version"]) => return default.clone(),
+            ("flag.Bool", [_, default, _]) | ("os.environ.get" | "os.getenv" | "System.getProperty", [_, default])
+                if (default.is_scalar() || name == "Bool") && !call.speaks_of(&["os.name", "version"]) =>
+            {
+                return default.clone();
+            }
             _ => {}
         }
-        if let [step] = &args[..] && step.is(Kind::Func) && callee.is(Kind::Attr) {
+        if let [step] = &args[..]
+            && step.is(Kind::Func)
+            && callee.is(Kind::Attr)
+        {
             let (items, pattern) = (callee.kid(0), step.kid(0).kid(0));
             let is_dropped = step.kid(2).mentions("async") && name == "forEach";
             if among(name, "forEach for_each") {
@@ -217,15 +286,22 @@ impl Walker<'_> {
             }
         }
         let has_done = !self.test.func.kid(0).kids.is_empty() && self.unit.lang.is_script();
-        let waits = |words: &str| has_done || self.test.func.kid(1).any(|part| among(part.last_name(), words) || part.is(Kind::Await) && part.kid(0).is(Kind::Name));
+        let waits =
+            |words: &str| {
+                has_done
+                    || self.test.func.kid(1).any(|part| {
+                        among(part.last_name(), words) || part.is(Kind::Await) && part.kid(0).is(Kind::Name)
+                    })
+            };
         let is_unawaited = match name {
             "then" | "catch" | "finally" => self.unit.lang.is_script() && !is_awaited && !has_done,
             "waitFor" | "waitUntil" | "step" => self.unit.lang.is_script() && !is_awaited,
             "thenAccept" | "thenApply" | "thenRun" | "whenComplete" | "runAsync" => !is_awaited,
-            "setTimeout" | "setImmediate" | "nextTick" | "queueMicrotask" | "on" | "once" | "addEventListener" | "subscribe" => {
-                self.stack.is_empty() && !waits("Promise assertions hasAssertions plan")
+            "setTimeout" | "setImmediate" | "nextTick" | "queueMicrotask" | "on" | "once" | "addEventListener"
+            | "subscribe" => self.stack.is_empty() && !waits("Promise assertions hasAssertions plan"),
+            "spawn" | "submit" | "FutureTask" | "create_task" | "ensure_future" => {
+                !waits("join get result gather block_on") || drops_outcome(&self.test.func)
             }
-            "spawn" | "submit" | "FutureTask" | "create_task" | "ensure_future" => !waits("join get result gather block_on") || drops_outcome(&self.test.func),
             // A thread's failure reaches no one in Java and Python.
             "Thread" => self.unit.lang != Lang::Rust,
             _ => false,
@@ -233,22 +309,56 @@ impl Walker<'_> {
         let gate = match name {
             _ if is_unawaited => Some(Gate::shut(GateKind::Unawaited, "", call.at.first_line())),
             "catch_unwind" => Some(Gate::shut(GateKind::Swallowed, "`catch_unwind`", call.at.first_line())),
-            "allSettled" | "race" | "any" if callee.kid(0).text == "Promise" => Some(Gate::shut(GateKind::Swallowed, format!("`Promise.{name}`"), call.at.first_line())),
-            "map" | "filter" if self.unit.lang == Lang::Python && call.receiver().is_none() && !is_awaited => Some(Gate::shut(GateKind::Branch, format!("a `{name}` that nothing consumes"), call.at.first_line())),
-            "ifPresent" => Some(Gate { kind: GateKind::Branch, when: callee.kid(0).negated(), how: "`ifPresent`".into(), at: call.at.first_line() }),
-            _ if among(name, RUNS_CALLBACKS) || is_assertion_name(name) || name.starts_with("to") || name.starts_with("with") || !args.iter().any(|arg| arg.is(Kind::Func)) => None,
-            _ => Some(Gate { kind: GateKind::Entrusted, when: Node::call(name, [], call.at), how: format!("`{name}`"), at: call.at.first_line() }),
+            "allSettled" | "race" | "any" if callee.kid(0).text == "Promise" => {
+                Some(Gate::shut(GateKind::Swallowed, format!("`Promise.{name}`"), call.at.first_line()))
+            }
+            "map" | "filter" if self.unit.lang == Lang::Python && call.receiver().is_none() && !is_awaited => {
+                Some(Gate::shut(GateKind::Branch, format!("a `{name}` that nothing consumes"), call.at.first_line()))
+            }
+            "ifPresent" => Some(Gate {
+                kind: GateKind::Branch,
+                when: callee.kid(0).negated(),
+                how: "`ifPresent`".into(),
+                at: call.at.first_line(),
+            }),
+            _ if among(name, RUNS_CALLBACKS)
+                || is_assertion_name(name)
+                || name.starts_with("to")
+                || name.starts_with("with")
+                || !args.iter().any(|arg| arg.is(Kind::Func)) =>
+            {
+                None
+            }
+            _ => Some(Gate {
+                kind: GateKind::Entrusted,
+                when: Node::call(name, [], call.at),
+                how: format!("`{name}`"),
+                at: call.at.first_line(),
+            }),
         };
         if among(name, "spawn allSettled race any") {
             self.checks[checks..].iter_mut().for_each(|check| check.gates.extend(gate.clone()));
         }
-        if name == "Fuzz" && let [target] = &args[..] {
-            let seeds = self.steps.iter().filter(|step| step.last_name() == "Add").map(|seed| Node::new(Kind::List, "", seed.kids.iter().cloned(), seed.at));
+        if name == "Fuzz"
+            && let [target] = &args[..]
+        {
+            let seeds = self
+                .steps
+                .iter()
+                .filter(|step| step.last_name() == "Add")
+                .map(|seed| Node::new(Kind::List, "", seed.kids.iter().cloned(), seed.at));
             let seeds = Node::new(Kind::List, "", seeds.collect::<Vec<_>>(), call.at);
-            let names = target.kid(0).with_kids(target.kid(0).kids.iter().map(|param| if param.text == "t" { Node::nil() } else { param.clone() }));
+            let names = target.kid(0).with_kids(
+                target.kid(0).kids.iter().map(|param| if param.text == "t" { Node::nil() } else { param.clone() }),
+            );
             self.each(&names, &seeds, target.kid(1), call.at);
         }
-        let is_silent = |handler: &Node| handler.is(Kind::Func) && !handler.any(|part| part.is(Kind::Throw) || is_assertion_name(part.last_name()) || part.last_name() == "done");
+        let is_silent = |handler: &Node| {
+            handler.is(Kind::Func)
+                && !handler.any(|part| {
+                    part.is(Kind::Throw) || is_assertion_name(part.last_name()) || part.last_name() == "done"
+                })
+        };
         if name == "catch" && args.first().is_some_and(is_silent) {
             let gate = Gate::shut(GateKind::Swallowed, "`.catch`", args[0].at);
             self.checks[checks..].iter_mut().for_each(|check| check.gates.push(gate.clone()));
@@ -263,7 +373,9 @@ impl Walker<'_> {
 
     /// `filter` and `map` over a written list.
     fn over_list(&mut self, name: &str, items: &Node, step: &Node) -> Option<Node> {
-        let helper = self.helper(&Node::new(Kind::Call, "", [step.clone()], step.at)).filter(|_| items.is(Kind::List) && among(name, "filter map"))?;
+        let helper = self
+            .helper(&Node::new(Kind::Call, "", [step.clone()], step.at))
+            .filter(|_| items.is(Kind::List) && among(name, "filter map"))?;
         let mut kept = Vec::new();
         for item in &items.kids {
             let value = self.follow(helper.clone(), std::slice::from_ref(item), None);
@@ -313,15 +425,23 @@ impl Walker<'_> {
         let mut returned = std::mem::replace(&mut self.returned, outer.1);
         self.unit = outer.0;
         // A helper's own variables end with it; what it did to the test's objects and fields stays.
-        let locals = def.node.walk().filter(|part| part.is(Kind::Param) || part.is(Kind::Assign) && (part.text == "let" || self.unit.lang == Lang::Python));
-        let locals: Vec<&Node> = locals.flat_map(|part| part.kid(0).walk().filter(|_| !part.kid(0).is(Kind::Attr))).collect();
+        let locals = def.node.walk().filter(|part| {
+            part.is(Kind::Param) || part.is(Kind::Assign) && (part.text == "let" || self.unit.lang == Lang::Python)
+        });
+        let locals: Vec<&Node> =
+            locals.flat_map(|part| part.kid(0).walk().filter(|_| !part.kid(0).is(Kind::Attr))).collect();
         for name in locals.into_iter().filter(|name| name.is(Kind::Name)) {
             let changed = self.values.remove(&name.text).filter(|value| value.is_a(Kind::Other, "then"));
             self.values.extend(outer.2.get(&name.text).map(|value| (name.text.clone(), value.clone())));
             if let Some(changed) = changed {
-                let start = std::iter::successors(Some(&changed), |value| value.is_a(Kind::Other, "then").then(|| value.kid(0)));
+                let start = std::iter::successors(Some(&changed), |value| {
+                    value.is_a(Kind::Other, "then").then(|| value.kid(0))
+                });
                 let given = start.skip(1).find(|value| args.contains(value));
-                self.values.values_mut().filter(|value| Some(&**value) == given).for_each(|value| *value = changed.clone());
+                self.values
+                    .values_mut()
+                    .filter(|value| Some(&**value) == given)
+                    .for_each(|value| *value = changed.clone());
             }
         }
         returned.dedup();
@@ -363,8 +483,12 @@ impl Walker<'_> {
     /// One spelling for `module.f` and an imported `f`, and for `d["k"]`, `d.get("k")` and `d.k` where they agree.
     pub fn canonical(&self, node: &Node) -> Node {
         node.rewrite(&mut |part| match part.kind {
-            Kind::Attr if part.kid(0).is(Kind::Name) && self.unit.is_module(&part.kid(0).text) => Node::leaf(Kind::Name, part.text.clone(), part.at),
-            Kind::Index if part.kid(1).is(Kind::Str) && self.unit.lang.is_script() => part.kid(0).wrapped(Kind::Attr, &part.kid(1).text),
+            Kind::Attr if part.kid(0).is(Kind::Name) && self.unit.is_module(&part.kid(0).text) => {
+                Node::leaf(Kind::Name, part.text.clone(), part.at)
+            }
+            Kind::Index if part.kid(1).is(Kind::Str) && self.unit.lang.is_script() => {
+                part.kid(0).wrapped(Kind::Attr, &part.kid(1).text)
+            }
             Kind::Param => part.with_kid(1, Node::nil()),
             Kind::Func => part.with_kids(part.kids.iter().take(2).cloned()),
             _ => part,
@@ -381,13 +505,20 @@ fn http_constant(name: &Node) -> Option<Node> {
         return Some(Node::leaf(Kind::Str, method.to_uppercase(), name.at));
     }
     let status = name.text.strip_prefix("Status")?;
-    let (_, code) = STATUSES.split_ascii_whitespace().filter_map(|pair| pair.split_once('=')).find(|(known, _)| *known == status)?;
+    let (_, code) = STATUSES
+        .split_ascii_whitespace()
+        .filter_map(|pair| pair.split_once('='))
+        .find(|(known, _)| *known == status)?;
     Some(Node::leaf(Kind::Num, code, name.at))
 }
 
 /// Whether a test joins a thread and throws the outcome away.
 fn drops_outcome(func: &Node) -> bool {
-    func.any(|part| among(part.last_name(), "ok unwrap_or_default") && part.receiver().is_some_and(|joined| joined.last_name() == "join") || part.is(Kind::Assign) && part.kid(0).text == "_" && part.kid(1).last_name() == "join")
+    func.any(|part| {
+        among(part.last_name(), "ok unwrap_or_default")
+            && part.receiver().is_some_and(|joined| joined.last_name() == "join")
+            || part.is(Kind::Assign) && part.kid(0).text == "_" && part.kid(1).last_name() == "join"
+    })
 }
 
 /// Functions that run the function that they are given, and fail when it does.
@@ -395,4 +526,5 @@ const RUNS_CALLBACKS: &str = "Run run test it step subTest then catch finally ma
     dynamicTest Fuzz satisfies allSatisfy untilAsserted Eventually EventuallyWithT Panics NotPanics thenAccept end isThrownBy on once setTimeout property";
 
 /// Rust methods that hand on the same value.
-const TRANSPARENT: &str = "unwrap expect clone to_string to_owned into as_str as_ref as_deref as_slice to_vec borrow copied cloned";
+const TRANSPARENT: &str =
+    "unwrap expect clone to_string to_owned into as_str as_ref as_deref as_slice to_vec borrow copied cloned";

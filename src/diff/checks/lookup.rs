@@ -54,13 +54,22 @@ impl<'a> Lookup<'a> {
             let declared = unit.defs.iter().filter(|def| def.node.is(Kind::Module)).map(|def| def.name.as_str());
             let imported = unit.imports.values().flat_map(|import| [import.module.as_str(), &import.original]);
             let modules: Vec<&str> = imported.chain(declared).filter(|_| unit.is_measure).collect();
-            let classes = unit.text.split(|c: char| !c.is_alphanumeric()).filter(|word| unit.lang == Lang::Java && is_capitalised(word));
-            let mut stems: Vec<&str> = modules.iter().map(|module| module_stem(module, unit.lang)).chain(classes).collect();
+            let classes = unit
+                .text
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| unit.lang == Lang::Java && is_capitalised(word));
+            let mut stems: Vec<&str> =
+                modules.iter().map(|module| module_stem(module, unit.lang)).chain(classes).collect();
             stems.sort_unstable();
             stems.dedup();
             let is_beside = |path: &str| unit.lang == Lang::Java && folder(path) == folder(&unit.path);
-            let files = self.project.support(self.side, &stems).filter(|(_, path)| Lang::of(path) == Some(unit.lang) && *path != unit.path && (is_beside(path) || modules.iter().any(|module| names_file(module, path, unit))));
-            let units: Vec<Arc<Unit>> = files.take(8).filter_map(|(id, _)| self.project.unit(id)).chain([unit.clone()]).collect();
+            let files = self.project.support(self.side, &stems).filter(|(_, path)| {
+                Lang::of(path) == Some(unit.lang)
+                    && *path != unit.path
+                    && (is_beside(path) || modules.iter().any(|module| names_file(module, path, unit)))
+            });
+            let units: Vec<Arc<Unit>> =
+                files.take(8).filter_map(|(id, _)| self.project.unit(id)).chain([unit.clone()]).collect();
             let methods = units.iter().flat_map(|unit| unit.defs.iter().map(move |def| (unit, def)));
             let methods = methods.filter(|(_, def)| def.is_measure && def.node.is(Kind::Func) && !def.owner.is_empty());
             let all: Rc<[Found]> = methods.map(|(unit, def)| (unit.clone(), def.clone())).collect();
@@ -72,7 +81,8 @@ impl<'a> Lookup<'a> {
 
     fn beyond(&self, unit: &Unit, owner: &str, name: &str, hops: usize) -> Vec<Found> {
         let import = unit.imports.get(if owner.is_empty() { name } else { owner });
-        let name = import.filter(|import| owner.is_empty() && import.original != "*").map_or(name, |import| &import.original);
+        let name =
+            import.filter(|import| owner.is_empty() && import.original != "*").map_or(name, |import| &import.original);
         let mut modules: Vec<&str> = Vec::new();
         match import {
             Some(import) if owner.is_empty() || import.original == "*" => modules.push(&import.module),
@@ -98,13 +108,27 @@ impl<'a> Lookup<'a> {
                 && (is_near(path) || modules.iter().any(|module| names_file(module, path, unit)))
         };
         let mut stems: Vec<&str> = modules.iter().map(|module| module_stem(module, unit.lang)).collect();
-        stems.extend(["conftest", "macros", "util", "utils", "common", if unit.lang == Lang::Go { file_name(here) } else { "" }]);
+        stems.extend([
+            "conftest",
+            "macros",
+            "util",
+            "utils",
+            "common",
+            if unit.lang == Lang::Go { file_name(here) } else { "" },
+        ]);
         stems.sort_unstable();
         stems.dedup();
         let mut files: Vec<(u32, &str)> =
             self.project.support(self.side, &stems).filter(|(_, path)| is_candidate(path)).collect();
-        files.sort_by_key(|(_, path)| std::cmp::Reverse(path.bytes().zip(unit.path.bytes()).take_while(|(a, b)| a == b).count()));
-        let declares = |text: &str| unit.lang != Lang::Go || ["func ", "var ", "const ", "type ", "\n\t"].iter().any(|lead| has_token(text, &format!("{lead}{name}")));
+        files.sort_by_key(|(_, path)| {
+            std::cmp::Reverse(path.bytes().zip(unit.path.bytes()).take_while(|(a, b)| a == b).count())
+        });
+        let declares = |text: &str| {
+            unit.lang != Lang::Go
+                || ["func ", "var ", "const ", "type ", "\n\t"]
+                    .iter()
+                    .any(|lead| has_token(text, &format!("{lead}{name}")))
+        };
         for id in self.project.search(files.iter().map(|file| file.0), |text| has_token(text, name) && declares(text)) {
             let Some(other) = self.project.unit(id) else { continue };
             let mut found = defined(&other, "", name);
@@ -126,7 +150,11 @@ fn defined(unit: &Arc<Unit>, owner: &str, name: &str) -> Vec<Found> {
 
 /// The last part of a module's name, as any of the languages write it.
 pub fn module_stem(module: &str, lang: Lang) -> &str {
-    if lang.is_script() || lang == Lang::Go { stem(module.trim_end_matches("/index")) } else { module.rsplit('.').next().unwrap_or(module) }
+    if lang.is_script() || lang == Lang::Go {
+        stem(module.trim_end_matches("/index"))
+    } else {
+        module.rsplit('.').next().unwrap_or(module)
+    }
 }
 
 /// Whether an import of `module` may mean the file at `path`. Aliases and workspaces rewrite only a module's start.

@@ -99,7 +99,9 @@ impl Run {
     /// Whether a literal with this text stands in its steps or in what its checks examine.
     pub fn is_given(&self, text: &str) -> bool {
         let all = || {
-            let parts = self.steps.iter().chain(self.checks.iter().flat_map(|check| [&check.claim.subject, &check.claim.expected].into_iter().filter(|side| !side.is_scalar())));
+            let parts = self.steps.iter().chain(self.checks.iter().flat_map(|check| {
+                [&check.claim.subject, &check.claim.expected].into_iter().filter(|side| !side.is_scalar())
+            }));
             parts.flat_map(Node::scalars).map(|scalar| hash_of(scalar.value_text())).collect()
         };
         self.given.get_or_init(all).contains(&hash_of(text))

@@ -14,15 +14,24 @@ pub fn sounds_like_check(name: &str) -> bool {
 
 /// Whether a matcher's name says that it accepts more than one value.
 pub fn sounds_lax(name: &str) -> bool {
-    has_word(name, &["includ", "contain", "partial", "subset", "maybe", "atleast", "atmost", "anytimes", "ignor", "optional", "defined", "truthy"])
+    has_word(
+        name,
+        &[
+            "includ", "contain", "partial", "subset", "maybe", "atleast", "atmost", "anytimes", "ignor", "optional",
+            "defined", "truthy",
+        ],
+    )
 }
 
 /// One condition for each link of a chain that sounds like a check, with the links that qualify it.
 pub fn unfamiliar(chain: &Node) -> Option<Node> {
-    let mut links: Vec<&Node> = std::iter::successors(Some(chain), |link| link.receiver()).filter(|link| link.is(Kind::Call)).collect();
+    let mut links: Vec<&Node> =
+        std::iter::successors(Some(chain), |link| link.receiver()).filter(|link| link.is(Kind::Call)).collect();
     links.reverse();
     let counts = links.iter().any(|link| among(link.last_name(), "Once Twice Times Maybe AnyTimes once twice times"));
-    let is_check = |link: &&Node| sounds_like_check(link.last_name()) && link.receiver().is_some() || counts && link.last_name() == "On";
+    let is_check = |link: &&Node| {
+        sounds_like_check(link.last_name()) && link.receiver().is_some() || counts && link.last_name() == "On"
+    };
     let first = links.iter().position(is_check)?;
     let mut subject = links[first].receiver()?;
     // What a mock was told before is a check of its own, not a part of this one.

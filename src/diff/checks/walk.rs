@@ -91,10 +91,16 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, source: &Arc<Unit>, lookup: &Lookup
     // A marker of the measure's own may stand for a skip.
     for mark in &test.func.kid(2).kids {
         let owner = if mark.is(Kind::Attr) { mark.kid(0).last_name() } else { "" };
-        let is_library = test.scope.skips.iter().any(|skip| skip.at == mark.at) || mark.dotted().starts_with("pytest.") || mark.last_name().ends_with("Test") || source.lang == Lang::Rust;
+        let is_library = test.scope.skips.iter().any(|skip| skip.at == mark.at)
+            || mark.dotted().starts_with("pytest.")
+            || mark.last_name().ends_with("Test")
+            || source.lang == Lang::Rust;
         for (_, def) in (!is_library).then(|| lookup.find(source, owner, mark.last_name())).into_iter().flatten() {
-            let condition = def.value().and_then(|value| value.plain_args().first().cloned()).filter(|arg| !arg.is(Kind::Str));
-            if def.node.speaks_of(&["skip", "xfail", "disabled"]) || condition.is_some() && def.value().is_some_and(|value| value.keyword("reason").is_some()) {
+            let condition =
+                def.value().and_then(|value| value.plain_args().first().cloned()).filter(|arg| !arg.is(Kind::Str));
+            if def.node.speaks_of(&["skip", "xfail", "disabled"])
+                || condition.is_some() && def.value().is_some_and(|value| value.keyword("reason").is_some())
+            {
                 let when = condition.map_or(Node::boolean(true, mark.at), |condition| walker.eval(&condition));
                 walker.skip(Gate { kind: GateKind::Skip, when, how: format!("`{}`", mark.last_name()), at: mark.at });
             }
@@ -121,7 +127,15 @@ pub fn expand(test: &Test, unit: &Arc<Unit>, source: &Arc<Unit>, lookup: &Lookup
     walker.steps.truncate(steps);
     let steps = walker.steps.iter().map(|step| walker.canonical(step)).collect();
     let (name, suite) = (test.name.clone(), test.scope.suite.clone());
-    Run { name, suite, func: test.func.clone(), checks: walker.checks, steps, is_cut: walker.fuel == 0, given: Default::default() }
+    Run {
+        name,
+        suite,
+        func: test.func.clone(),
+        checks: walker.checks,
+        steps,
+        is_cut: walker.fuel == 0,
+        given: Default::default(),
+    }
 }
 
 impl Walker<'_> {
@@ -166,7 +180,14 @@ impl Walker<'_> {
         match self.branch_start.filter(|&start| start < self.gates.len()).or(after_return) {
             Some(start) => {
                 let gate = self.gates.remove(start);
-                self.require(&gate.when, if gate.at.file == origin.file { Span { end: origin.end.max(gate.at.line), ..gate.at } } else { origin });
+                self.require(
+                    &gate.when,
+                    if gate.at.file == origin.file {
+                        Span { end: origin.end.max(gate.at.line), ..gate.at }
+                    } else {
+                        origin
+                    },
+                );
                 self.gates.insert(start, gate);
             }
             None => self.steps.push(Node::leaf(Kind::Other, "fail", origin)),
@@ -206,7 +227,11 @@ impl Walker<'_> {
     fn statement(&mut self, node: &Node) -> Flow {
         let (first, second) = (node.kid(0), node.kid(1));
         let unused = if node.is(Kind::Assign) && first.text.starts_with('_') { second } else { node };
-        if matches!(self.unit.lang, Lang::Rust | Lang::Java) && unused.receiver().is_some() && among(unused.last_name(), "map filter inspect filter_map peek") && unused.speaks_of(&["iter", "stream", "range"]) {
+        if matches!(self.unit.lang, Lang::Rust | Lang::Java)
+            && unused.receiver().is_some()
+            && among(unused.last_name(), "map filter inspect filter_map peek")
+            && unused.speaks_of(&["iter", "stream", "range"])
+        {
             self.gates.push(Gate::shut(GateKind::Branch, "an iterator that nothing consumes", node.at.first_line()));
             self.eval(unused);
             self.gates.pop();
@@ -244,11 +269,16 @@ impl Walker<'_> {
             }
             Kind::While => {
                 let never = truth(&self.eval(first)) == Some(false) && first.is_scalar();
-                self.scoped(second, never.then(|| Gate::shut(GateKind::Branch, "a loop that never runs", node.at.first_line())));
+                self.scoped(
+                    second,
+                    never.then(|| Gate::shut(GateKind::Branch, "a loop that never runs", node.at.first_line())),
+                );
             }
             Kind::Return => {
                 let (value, flow) = self.value_of(first, true);
-                if !self.gates.iter().any(|gate| gate.is_shut() && gate.kind != GateKind::Swallowed) || self.returned.is_empty() {
+                if !self.gates.iter().any(|gate| gate.is_shut() && gate.kind != GateKind::Swallowed)
+                    || self.returned.is_empty()
+                {
                     self.returned.push(value);
                 }
                 return if flow == Flow::Next { Flow::Left } else { flow };
@@ -264,7 +294,12 @@ impl Walker<'_> {
                 let value = self.eval(first);
                 self.returned.push(value);
             }
-            Kind::Other if node.text == "go" && !self.test.func.any(|part| part.last_name() == "Wait" || part.is_a(Kind::Unary, "<-") || part.text.starts_with("select")) => {
+            Kind::Other
+                if node.text == "go"
+                    && !self.test.func.any(|part| {
+                        part.last_name() == "Wait" || part.is_a(Kind::Unary, "<-") || part.text.starts_with("select")
+                    }) =>
+            {
                 self.scoped(first, Some(Gate::shut(GateKind::Unawaited, "", node.at.first_line())));
             }
             Kind::Other if node.text == "defer" && first.mentions("recover") => self.recovering(first.kid(0), node.at),
@@ -274,7 +309,8 @@ impl Walker<'_> {
     }
 
     fn skip_here(&mut self, when: Node, name: &str, at: Span) -> Flow {
-        let conditions = self.gates.iter().filter(|gate| gate.kind == GateKind::Branch).map(|gate| fold(gate.when.negated()));
+        let conditions =
+            self.gates.iter().filter(|gate| gate.kind == GateKind::Branch).map(|gate| fold(gate.when.negated()));
         let when = conditions.fold(when, |all, condition| fold(Node::binary("&&", condition, all)));
         self.skip(Gate { kind: GateKind::Skip, when, how: format!("`{name}`"), at });
         Flow::Next
@@ -296,20 +332,31 @@ impl Walker<'_> {
                     let gate = Gate::shut(GateKind::Expected, format!("`{}`", value.last_name()), node.at.first_line());
                     self.checks[checks..].iter_mut().for_each(|check| check.gates.push(gate.clone()));
                 }
-                let is_async = self.unit.lang.is_script() && call.dotted().split('.').any(|name| among(name, "resolves rejects eventually doesNotReject"));
+                let is_async = self.unit.lang.is_script()
+                    && call.dotted().split('.').any(|name| among(name, "resolves rejects eventually doesNotReject"));
                 let open = self.gates.len();
                 self.gates.extend((is_async && !is_awaited).then(|| Gate::shut(GateKind::Unawaited, "", node.at)));
-                let handler = call.args().first().filter(|_| call.last_name() == "catch" && !call.kid(1).any(|part| part.is(Kind::Throw)));
+                let handler = call
+                    .args()
+                    .first()
+                    .filter(|_| call.last_name() == "catch" && !call.kid(1).any(|part| part.is(Kind::Throw)));
                 self.gates.extend(handler.map(|handler| Gate::shut(GateKind::Swallowed, "`.catch`", handler.at)));
-                let is_unflushed = value.root().text == "SoftAssertions" && !self.test.func.mentions("assertAll") && !self.test.scope.teardown.iter().any(|hook| hook.mentions("assertAll"));
-                self.gates.extend(is_unflushed.then(|| Gate::shut(GateKind::Swallowed, "soft assertions that no `assertAll` reports", node.at)));
+                let is_unflushed = value.root().text == "SoftAssertions"
+                    && !self.test.func.mentions("assertAll")
+                    && !self.test.scope.teardown.iter().any(|hook| hook.mentions("assertAll"));
+                self.gates.extend(
+                    is_unflushed.then(|| {
+                        Gate::shut(GateKind::Swallowed, "soft assertions that no `assertAll` reports", node.at)
+                    }),
+                );
                 self.has_await = node.any(|part| part.is(Kind::Await));
                 let first = self.checks.len();
                 self.require(&condition, node.at);
                 self.checks[first..].iter_mut().for_each(|check| check.rigour = rigour(&value, &self.unit));
                 self.gates.truncate(open);
                 let raised = condition.walk().find(|part| part.is_a(Kind::Binary, "raises"));
-                let value = raised.map_or(Node::boolean(true, node.at), |raised| raised.kid(0).wrapped(Kind::Other, "error"));
+                let value =
+                    raised.map_or(Node::boolean(true, node.at), |raised| raised.kid(0).wrapped(Kind::Other, "error"));
                 return (value, Flow::Next);
             }
             None => Flow::Next,
@@ -320,15 +367,21 @@ impl Walker<'_> {
     fn expression(&mut self, node: &Node) -> Flow {
         let counts = (self.checks.len(), self.skips.len());
         let (value, flow) = self.value_of(node, false);
-        let is_unwrapped = self.unit.lang == Lang::Rust && (among(node.last_name(), "unwrap expect") || node.is_a(Kind::Unary, "?"));
+        let is_unwrapped =
+            self.unit.lang == Lang::Rust && (among(node.last_name(), "unwrap expect") || node.is_a(Kind::Unary, "?"));
         if is_unwrapped {
             self.note(Claim::new(&value, Relation::Runs, &Node::nil()), node.at);
         } else if flow != Flow::Next || counts != (self.checks.len(), self.skips.len()) {
-            if value.is(Kind::Call) && value.args().iter().any(|arg| arg.is_a(Kind::Other, "callback")) && value.last_name() != "Run" {
+            if value.is(Kind::Call)
+                && value.args().iter().any(|arg| arg.is_a(Kind::Other, "callback"))
+                && value.last_name() != "Run"
+            {
                 self.steps.push(value.clone());
             }
             // A call that a check wraps, as `require.NoError(t, cart.Add(item))` does, still changes its object.
-            let acting = node.args().iter().filter(|arg| self.unit.lang == Lang::Go && arg.receiver().is_some() && among(node.last_name(), "NoError Nil"));
+            let acting = node.args().iter().filter(|arg| {
+                self.unit.lang == Lang::Go && arg.receiver().is_some() && among(node.last_name(), "NoError Nil")
+            });
             for call in acting.cloned().collect::<Vec<_>>() {
                 let value = self.eval(&call);
                 self.record(&call, &value);
@@ -346,9 +399,14 @@ impl Walker<'_> {
         let target = if written.is(Kind::Assign) { written.kid(0) } else { written };
         let target = if matches!(target.kind, Kind::Await | Kind::Unary) { target.kid(0) } else { target };
         for object in std::iter::once(target).chain(target.args()).filter_map(variable_at_root) {
-            let Some(old) = self.values.get(object).filter(|old| !old.is_scalar() && !old.is(Kind::Func)).cloned() else { continue };
+            let Some(old) = self.values.get(object).filter(|old| !old.is_scalar() && !old.is(Kind::Func)).cloned()
+            else {
+                continue;
+            };
             let new = match (old.kind, step.last_name()) {
-                (Kind::List, "append" | "push" | "add") if step.receiver() == Some(&old) => old.with_kids(old.kids.iter().chain(step.args()).cloned()),
+                (Kind::List, "append" | "push" | "add") if step.receiver() == Some(&old) => {
+                    old.with_kids(old.kids.iter().chain(step.args()).cloned())
+                }
                 _ => Node::new(Kind::Other, "then", [old.clone(), without(step, &old)], old.at),
             };
             self.values.insert(object.into(), new.bounded());
@@ -374,7 +432,9 @@ impl Walker<'_> {
         if condition.is_a(Kind::Binary, "fits") {
             self.assign(node.kid(0).kid(1), condition.kid(0), node.at);
         }
-        let is_empty = self.unit.lang == Lang::Python && matches!(condition.kind, Kind::List | Kind::Map) && condition.kids.is_empty();
+        let is_empty = self.unit.lang == Lang::Python
+            && matches!(condition.kind, Kind::List | Kind::Map)
+            && condition.kids.is_empty();
         let (at, known) = (node.at.first_line(), truth(&condition).or(is_empty.then_some(false)));
         let before = known.is_none().then(|| self.values.clone());
         let mut flows = [Flow::Next; 2];
@@ -384,7 +444,8 @@ impl Walker<'_> {
                 flows = [self.block(arm); 2];
             } else if known.is_none() {
                 let outer = self.branch_start.replace(self.gates.len());
-                flows[i] = self.scoped(arm, Some(Gate { kind: GateKind::Branch, when, how: "an enclosing `if`".into(), at }));
+                flows[i] =
+                    self.scoped(arm, Some(Gate { kind: GateKind::Branch, when, how: "an enclosing `if`".into(), at }));
                 self.branch_start = outer;
             } else if self.row.is_none() && self.stack.is_empty() {
                 // An arm that cannot run is read only for its checks.
@@ -426,7 +487,10 @@ impl Walker<'_> {
             };
             let mark = row.keyword("marks").filter(|marks| marks.speaks_of(&["skip", "xfail"]));
             let when = |mark: &Node| mark.plain_args().first().filter(|_| mark.last_name() == "skipif").cloned();
-            let gate = mark.map(|mark| Gate { when: when(mark).unwrap_or(Node::boolean(true, mark.at)), ..Gate::shut(GateKind::Skip, "a mark on its row", mark.at) });
+            let gate = mark.map(|mark| Gate {
+                when: when(mark).unwrap_or(Node::boolean(true, mark.at)),
+                ..Gate::shut(GateKind::Skip, "a mark on its row", mark.at)
+            });
             self.assign(pattern, &value, at);
             self.scoped(body, gate);
             self.skips.truncate(outer.2);
@@ -444,22 +508,42 @@ impl Walker<'_> {
         let body = checks..self.checks.len();
         for catch in catches {
             self.values.insert(catch.text.clone(), last.wrapped(Kind::Other, "error"));
-            let threw = Gate { kind: GateKind::Branch, when: Node::call("succeeds", [], catch.at), how: "a `catch`".into(), at: catch.at };
+            let threw = Gate {
+                kind: GateKind::Branch,
+                when: Node::call("succeeds", [], catch.at),
+                how: "a `catch`".into(),
+                at: catch.at,
+            };
             let skips = self.skips.len();
             let ended = self.scoped(catch.kid(1), (!must_fail).then_some(threw));
             self.skips.truncate(skips);
             self.steps.pop_if(|step| step.is_a(Kind::Other, "fail"));
-            let passes_on = catch.kid(1).any(|part| part.is(Kind::Throw) || part.is(Kind::Call) && among(part.last_name(), "done reject") && !part.args().is_empty());
+            let passes_on = catch.kid(1).any(|part| {
+                part.is(Kind::Throw)
+                    || part.is(Kind::Call) && among(part.last_name(), "done reject") && !part.args().is_empty()
+            });
             // A retry loop keeps the last error, and throws it when it gives up.
             let func = self.stack.last().unwrap_or(&self.test.func);
             let keeps = catch.kid(1).any(|part| part.is(Kind::Assign) && part.kid(1).is_a(Kind::Name, &catch.text));
-            let passes_on = passes_on || keeps && func.any(|part| part.at.line > node.at.end && (part.is(Kind::Throw) || part.last_name() == "fail"));
+            let passes_on = passes_on
+                || keeps
+                    && func
+                        .any(|part| part.at.line > node.at.end && (part.is(Kind::Throw) || part.last_name() == "fail"));
             if must_fail {
                 self.require(&raises(&last, &catch.kid(0).kids), node.at);
             } else if ended != Flow::Failed && !passes_on {
-                let collects = catch.kid(1).calls().any(|call| among(call.last_name(), "append push add addError")) && self.test.func.any(|part| part.at.line > node.at.end && (part.is(Kind::Assert) || part.is(Kind::Throw) || is_assertion_name(part.last_name())));
+                let collects = catch.kid(1).calls().any(|call| among(call.last_name(), "append push add addError"))
+                    && self.test.func.any(|part| {
+                        part.at.line > node.at.end
+                            && (part.is(Kind::Assert) || part.is(Kind::Throw) || is_assertion_name(part.last_name()))
+                    });
                 let gate = match collects {
-                    true => Gate { kind: GateKind::Entrusted, when: Node::call("collects", [], catch.at), how: "a handler that collects failures".into(), at: catch.at },
+                    true => Gate {
+                        kind: GateKind::Entrusted,
+                        when: Node::call("collects", [], catch.at),
+                        how: "a handler that collects failures".into(),
+                        at: catch.at,
+                    },
                     false => Gate::shut(GateKind::Swallowed, "a handler that lets the test pass", catch.at),
                 };
                 self.checks[body.clone()].iter_mut().for_each(|check| check.gates.push(gate.clone()));
@@ -485,16 +569,24 @@ impl Walker<'_> {
                     expecting = Some((name, value));
                 }
                 "warns" | "assertWarns" | "assertLogs" => {
-                    self.require(&Node::binary("matcher warns", Node::leaf(Kind::Name, "it", item.at), value.kid(1).clone()), item.at);
+                    self.require(
+                        &Node::binary("matcher warns", Node::leaf(Kind::Name, "it", item.at), value.kid(1).clone()),
+                        item.at,
+                    );
                     self.assign(name, &value, item.at);
                 }
                 "suppress" => gate = Some(Gate::shut(GateKind::Swallowed, "`suppress`", manager.at)),
                 "subTest" => {}
                 name if name.starts_with("assert") => {
                     let limits = Node::new(Kind::List, "", value.args().iter().cloned(), item.at);
-                    self.require(&Node::binary(&format!("matcher {name}"), Node::leaf(Kind::Name, "it", item.at), limits), item.at);
+                    self.require(
+                        &Node::binary(&format!("matcher {name}"), Node::leaf(Kind::Name, "it", item.at), limits),
+                        item.at,
+                    );
                 }
-                _ if self.eats_failures(manager) => gate = Some(Gate::shut(GateKind::Swallowed, format!("`{}`", manager.last_name()), manager.at)),
+                _ if self.eats_failures(manager) => {
+                    gate = Some(Gate::shut(GateKind::Swallowed, format!("`{}`", manager.last_name()), manager.at))
+                }
                 _ => {
                     self.steps.push(value.clone());
                     self.assign(name, &value, item.at);
@@ -507,8 +599,14 @@ impl Walker<'_> {
         let flow = self.block(node.kid(1));
         self.gates.truncate(if is_gated { open } else { usize::MAX });
         let Some((name, manager)) = expecting else { return flow };
-        let last = self.steps.get(steps..).and_then(<[Node]>::last).or(self.checks[checks..].last().map(|check| &check.claim.subject)).cloned();
-        let last = last.unwrap_or_else(|| node.kid(1).statements().last().map_or_else(Node::nil, |written| self.eval(written)));
+        let last = self
+            .steps
+            .get(steps..)
+            .and_then(<[Node]>::last)
+            .or(self.checks[checks..].last().map(|check| &check.claim.subject))
+            .cloned();
+        let last = last
+            .unwrap_or_else(|| node.kid(1).statements().last().map_or_else(Node::nil, |written| self.eval(written)));
         self.require(&raises(&last, manager.args()), node.at);
         self.assign(name, &last.wrapped(Kind::Other, "error"), node.at);
         Flow::Next
@@ -516,11 +614,21 @@ impl Walker<'_> {
 
     /// Whether a context manager of the measure's own suppresses what is raised inside it.
     fn eats_failures(&self, manager: &Node) -> bool {
-        let is_silent = |part: &Node| part.is(Kind::Catch) && !part.any(|inner| inner.is(Kind::Throw) || inner.last_name() == "fail");
+        let is_silent = |part: &Node| {
+            part.is(Kind::Catch) && !part.any(|inner| inner.is(Kind::Throw) || inner.last_name() == "fail")
+        };
         self.lookup.find(&self.unit, "", manager.last_name()).iter().any(|(unit, def)| match def.node.kind {
-            Kind::Func => def.node.any(|part| part.is(Kind::Try) && part.kid(0).any(|inner| inner.is_a(Kind::Other, "yield")) && part.kids.iter().any(is_silent)),
+            Kind::Func => def.node.any(|part| {
+                part.is(Kind::Try)
+                    && part.kid(0).any(|inner| inner.is_a(Kind::Other, "yield"))
+                    && part.kids.iter().any(is_silent)
+            }),
             _ => unit.named("__exit__").any(|exit| {
-                exit.owner == def.name && !exit.node.any(|part| part.is(Kind::Throw) || part.is(Kind::Assert)) && exit.node.any(|part| part.is(Kind::Return) && !part.kids.is_empty() && truth(part.kid(0)) != Some(false))
+                exit.owner == def.name
+                    && !exit.node.any(|part| part.is(Kind::Throw) || part.is(Kind::Assert))
+                    && exit
+                        .node
+                        .any(|part| part.is(Kind::Return) && !part.kids.is_empty() && truth(part.kid(0)) != Some(false))
             }),
         })
     }
@@ -538,7 +646,11 @@ impl Walker<'_> {
 fn captured(body: &Node) -> FxHashSet<Name> {
     let mut names = FxHashSet::default();
     for func in body.walk().filter(|part| part.is(Kind::Func)).take(500) {
-        let assigned = |op| func.walk().filter(move |part| part.is_a(Kind::Assign, op) && part.kid(0).is(Kind::Name)).map(|part| &part.kid(0).text);
+        let assigned = |op| {
+            func.walk()
+                .filter(move |part| part.is_a(Kind::Assign, op) && part.kid(0).is(Kind::Name))
+                .map(|part| &part.kid(0).text)
+        };
         names.extend(assigned("=").filter(|name| !assigned("let").any(|own| own == *name)).cloned());
     }
     names

@@ -179,7 +179,8 @@ impl Piece<'_> {
             && condition.kid(0) == counter
             && step.statements().first() == Some(&self.assign("++", counter.clone(), Node::nil()))
         {
-            return self.each(counter.clone(), Node::call("range", [start.kid(1).clone(), condition.kid(1).clone()], self.at));
+            return self
+                .each(counter.clone(), Node::call("range", [start.kid(1).clone(), condition.kid(1).clone()], self.at));
         }
         self.block_of([start, self.repeat(condition, step)])
     }
@@ -191,7 +192,8 @@ impl Piece<'_> {
 
     pub fn func(&self, name: &str, params: &Node, body: Node, marks: Node, result: Node) -> Node {
         let params = if params.is(Kind::List) { &params.kids } else { params.statements() };
-        let param = |p: &Node| if p.is(Kind::Param) { p.clone() } else { self.param(p.clone(), Node::nil(), Node::nil()) };
+        let param =
+            |p: &Node| if p.is(Kind::Param) { p.clone() } else { self.param(p.clone(), Node::nil(), Node::nil()) };
         self.make(Kind::Func, name, [self.list(params.iter().map(param)), body, marks, result])
     }
 

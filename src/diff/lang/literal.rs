@@ -23,7 +23,8 @@ pub fn number(text: &str) -> CompactString {
 pub fn string(text: &str, is_raw: bool) -> CompactString {
     let Some(start) = text.find(['"', '\'', '`']) else { return text.into() };
     let text = text[start..].trim_end_matches('#');
-    let triple = text.len() >= 6 && !text.starts_with('`') && text.as_bytes()[..3].iter().all(|&b| b == text.as_bytes()[0]);
+    let triple =
+        text.len() >= 6 && !text.starts_with('`') && text.as_bytes()[..3].iter().all(|&b| b == text.as_bytes()[0]);
     let quotes = if triple { 3 } else { 1 };
     let inside = text.get(quotes..text.len().saturating_sub(quotes)).unwrap_or_default();
     if is_raw { inside.into() } else { unescape(inside) }

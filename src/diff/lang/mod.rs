@@ -124,7 +124,14 @@ pub struct Scope {
 
 impl Scope {
     fn of_file(collected: bool) -> Self {
-        Self { suite: String::new(), setup: Vec::new(), teardown: Vec::new(), bases: Node::nil(), skips: Vec::new(), collected }
+        Self {
+            suite: String::new(),
+            setup: Vec::new(),
+            teardown: Vec::new(),
+            bases: Node::nil(),
+            skips: Vec::new(),
+            collected,
+        }
     }
 
     fn inside(&self, name: &str) -> Self {

@@ -80,7 +80,9 @@ struct News<'a> {
 
 /// The last call in a subject, which is most often the function under test.
 pub fn head(subject: &Node) -> &str {
-    let is_own = |call: &&Node| !among(call.last_name(), "len str String sorted list round isinstance type") && !call.last_name().is_empty();
+    let is_own = |call: &&Node| {
+        !among(call.last_name(), "len str String sorted list round isinstance type") && !call.last_name().is_empty()
+    };
     subject.calls().find(is_own).map_or("", Node::last_name)
 }
 
@@ -94,7 +96,14 @@ fn new_gate<'c>(old: &Check, new: &'c Check) -> Option<&'c Gate> {
 
 impl<'a> News<'a> {
     fn of(runs: &'a [Run]) -> Self {
-        let mut news = Self { runs, by_key: FxHashMap::default(), by_subject: FxHashMap::default(), by_head: FxHashMap::default(), taken: FxHashSet::default(), sketches: runs.iter().map(|run| run.checks.iter().map(|_| OnceCell::new()).collect()).collect() };
+        let mut news = Self {
+            runs,
+            by_key: FxHashMap::default(),
+            by_subject: FxHashMap::default(),
+            by_head: FxHashMap::default(),
+            taken: FxHashSet::default(),
+            sketches: runs.iter().map(|run| run.checks.iter().map(|_| OnceCell::new()).collect()).collect(),
+        };
         for (r, run) in runs.iter().enumerate() {
             for (c, check) in run.checks.iter().enumerate() {
                 news.by_key.entry(check.claim.key()).or_default().push((r, c));
@@ -126,7 +135,11 @@ impl<'a> News<'a> {
             let from = place.min(self.runs[run].checks.len()).saturating_sub(MAX_CANDIDATES / 2);
             (from..self.runs[run].checks.len()).take(MAX_CANDIDATES).map(move |check| (run, check))
         });
-        let parts = claim.subject.walk().take(12).flat_map(|part| Self::within(self.by_subject.get(&part.hash), None).take(MAX_CANDIDATES / 10));
+        let parts = claim
+            .subject
+            .walk()
+            .take(12)
+            .flat_map(|part| Self::within(self.by_subject.get(&part.hash), None).take(MAX_CANDIDATES / 10));
         let same_head = Self::within(self.by_head.get(head(&claim.subject)), None).take(MAX_CANDIDATES);
         own.chain(parts).chain(same_head).collect()
     }
@@ -142,8 +155,11 @@ fn pair_up(olds: &[Run], news: &News) -> Vec<Option<usize>> {
     let mut partners = vec![None; olds.len()];
     let mut free = vec![true; news.runs.len()];
     // The two sides of a changed file have neighbouring ids.
-    let keys: [fn(&Run) -> (u32, &str, &str); 3] =
-        [|run| (run.func.at.file / 2, &run.suite, &run.name), |run| (run.func.at.file / 2, "", &run.name), |run| (0, "", &run.name)];
+    let keys: [fn(&Run) -> (u32, &str, &str); 3] = [
+        |run| (run.func.at.file / 2, &run.suite, &run.name),
+        |run| (run.func.at.file / 2, "", &run.name),
+        |run| (0, "", &run.name),
+    ];
     for key in keys {
         let mut waiting: FxHashMap<_, Vec<usize>> = FxHashMap::default();
         (0..free.len()).rev().filter(|&i| free[i]).for_each(|i| waiting.entry(key(&news.runs[i])).or_default().push(i));
@@ -160,7 +176,9 @@ fn pair_up(olds: &[Run], news: &News) -> Vec<Option<usize>> {
                 let vote = best.entry(at.0).or_default();
                 *vote = vote.max(likeness(&sketch, news.sketch(at)));
             }
-            best.into_iter().filter(|(_, vote)| *vote >= 4.0).for_each(|(run, vote)| *votes.entry(run).or_default() += vote);
+            best.into_iter()
+                .filter(|(_, vote)| *vote >= 4.0)
+                .for_each(|(run, vote)| *votes.entry(run).or_default() += vote);
         }
         *partner = votes.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0))).map(|(run, _)| run);
     }
@@ -184,10 +202,14 @@ impl<'a> Matching<'a> {
         let mut open: Vec<Open> = Vec::new();
         for (run, &partner) in olds.iter().zip(&partners) {
             // A test that default settings would not collect may be collected by the project's own.
-            let is_live = |check: &Check| !check.claim.is_trivial() && check.gates.iter().all(|gate| !gate.is_shut() || gate.kind == GateKind::Uncollected);
+            let is_live = |check: &Check| {
+                !check.claim.is_trivial()
+                    && check.gates.iter().all(|gate| !gate.is_shut() || gate.kind == GateKind::Uncollected)
+            };
             // What could not fail before is no one's successor now.
             for dead in run.checks.iter().filter(|check| !is_live(check)) {
-                let same = News::within(news.by_key.get(&dead.claim.key()), partner).find(|at| !news.taken.contains(at) && !news.check(*at).is_live());
+                let same = News::within(news.by_key.get(&dead.claim.key()), partner)
+                    .find(|at| !news.taken.contains(at) && !news.check(*at).is_live());
                 news.taken.extend(same);
             }
             let live = run.checks.iter().enumerate().filter(|(_, check)| is_live(check));
@@ -196,7 +218,11 @@ impl<'a> Matching<'a> {
         let take_same = |open: &mut Vec<Open>, news: &mut News, anywhere: bool| {
             open.retain(|old| {
                 let mut same = News::within(news.by_key.get(&old.claim.key()), old.partner.filter(|_| !anywhere));
-                let found = same.find(|&at| !news.taken.contains(&at) && new_gate(old.check, news.check(at)).is_none() && is_as_firm(old.check, news.check(at)));
+                let found = same.find(|&at| {
+                    !news.taken.contains(&at)
+                        && new_gate(old.check, news.check(at)).is_none()
+                        && is_as_firm(old.check, news.check(at))
+                });
                 !found.is_some_and(|at| news.taken.insert(at))
             });
         };
@@ -215,15 +241,29 @@ impl<'a> Matching<'a> {
             let stands = |at: &At| {
                 let new = news.check(*at);
                 let is_own = Some(at.0) == old.partner || !unchanged.contains(at);
-                new_gate(old.check, new).is_none() && is_as_firm(old.check, new) && (is_own || same_scene(old.run, &new_runs[at.0]))
+                new_gate(old.check, new).is_none()
+                    && is_as_firm(old.check, new)
+                    && (is_own || same_scene(old.run, &new_runs[at.0]))
             };
             let stronger = near.iter().copied().find(|at| implies(&news.check(*at).claim, &old.claim) && stands(at));
-            let is_kept = stronger.is_some() || !old.claim.expected.is_scalar() && implied_in_parts(&old.claim, near.iter().filter(|at| news.check(**at).claim.subject.size > old.claim.subject.size && stands(at)).map(|&at| &news.check(at).claim));
+            let is_kept = stronger.is_some()
+                || !old.claim.expected.is_scalar()
+                    && implied_in_parts(
+                        &old.claim,
+                        near.iter()
+                            .filter(|at| news.check(**at).claim.subject.size > old.claim.subject.size && stands(at))
+                            .map(|&at| &news.check(at).claim),
+                    );
             news.taken.extend(stronger.filter(|&at| news.check(at).claim.subject == old.claim.subject));
             !is_kept
         });
-        let all = new_runs.iter().enumerate().flat_map(|(r, run)| run.checks.iter().enumerate().map(move |(c, check)| ((r, c), run, check)));
-        let gains = all.filter(|(at, _, check)| !open.is_empty() && !news.taken.contains(at) && check.is_live() && !is_faint(&check.claim));
+        let all = new_runs
+            .iter()
+            .enumerate()
+            .flat_map(|(r, run)| run.checks.iter().enumerate().map(move |(c, check)| ((r, c), run, check)));
+        let gains = all.filter(|(at, _, check)| {
+            !open.is_empty() && !news.taken.contains(at) && check.is_live() && !is_faint(&check.claim)
+        });
         let gains = gains.map(|(_, run, check)| (run, check)).collect();
         let mut losses = successors(open, &mut news);
         drop_covered(&mut losses, project);
@@ -237,7 +277,8 @@ impl<'a> Matching<'a> {
 }
 
 fn is_as_firm(old: &Check, new: &Check) -> bool {
-    keeps_await(old, new) && old.rigour.is_none_or(|(library, is_strict)| !is_strict || new.rigour != Some((library, false)))
+    keeps_await(old, new)
+        && old.rigour.is_none_or(|(library, is_strict)| !is_strict || new.rigour != Some((library, false)))
 }
 
 /// A promise or a coroutine is truthy, and is not null, whatever it would have given.
@@ -270,11 +311,18 @@ fn successors<'a>(open: Vec<Open<'a>>, news: &mut News<'a>) -> Vec<Loss<'a>> {
     }
     // Several checks may have given way to one weaker check of the same thing.
     for &(_, i, at) in offers.iter().filter(|offer| offer.0 >= 6.0) {
-        chosen[i] = chosen[i].or(Some(at).filter(|_| open[i].check.row.is_none() && open[i].partner == Some(at.0) && open[i].claim.subject.contains(&news.check(at).claim.subject)));
+        chosen[i] = chosen[i].or(Some(at).filter(|_| {
+            open[i].check.row.is_none()
+                && open[i].partner == Some(at.0)
+                && open[i].claim.subject.contains(&news.check(at).claim.subject)
+        }));
     }
     let loss = |(old, at): (Open<'a>, Option<At>)| {
-        let (new, new_run) = (at.map(|at| news.check(at)), at.map(|at| at.0).or(old.partner).map(|run| &news.runs[run]));
-        let has_sibling = |run: &Run| run.checks.iter().any(|new| new.claim.subject == old.claim.subject && new.claim.is_about_failure());
+        let (new, new_run) =
+            (at.map(|at| news.check(at)), at.map(|at| at.0).or(old.partner).map(|run| &news.runs[run]));
+        let has_sibling = |run: &Run| {
+            run.checks.iter().any(|new| new.claim.subject == old.claim.subject && new.claim.is_about_failure())
+        };
         let fate = match (new, new_run) {
             (Some(new), _) => match new_gate(old.check, new) {
                 Some(gate) if gate.is_shut() || new.claim.subject == old.claim.subject => Fate::Gated(gate.clone()),
@@ -304,20 +352,35 @@ fn has_fewer_rows(old: &Run, new: &Run) -> bool {
 fn drop_covered(losses: &mut Vec<Loss>, project: &Project) {
     let is_gone = |loss: &Loss| matches!(loss.fate, Fate::Removed | Fate::RowDropped | Fate::TestRemoved);
     let gone: Vec<&Loss> = losses.iter().filter(|loss| is_gone(loss)).collect();
-    let heads: FxHashSet<&str> = gone.iter().map(|loss| head(&loss.old.claim.subject)).filter(|head| !head.is_empty()).collect();
+    let heads: FxHashSet<&str> =
+        gone.iter().map(|loss| head(&loss.old.claim.subject)).filter(|head| !head.is_empty()).collect();
     let Some(lang) = gone.first().and_then(|loss| Lang::of(project.path(loss.old_run.func.at.file))) else { return };
-    let marks: Vec<(&str, &str)> = gone.iter().take(200).map(|loss| {
-        let longest = loss.old.claim.subject.scalars().filter(|s| s.is(Kind::Num) || s.text.chars().all(|c| c.is_ascii_alphanumeric() || c == ' ')).max_by_key(|s| s.text.len());
-        (head(&loss.old.claim.subject), longest.map_or("", |scalar| scalar.text.as_str()))
-    }).collect();
-    let mut files = project.search(project.test_files(Side::New, lang), |text| marks.iter().any(|(head, value)| has_token(text, head) && text.contains(value)));
+    let marks: Vec<(&str, &str)> = gone
+        .iter()
+        .take(200)
+        .map(|loss| {
+            let longest = loss
+                .old
+                .claim
+                .subject
+                .scalars()
+                .filter(|s| s.is(Kind::Num) || s.text.chars().all(|c| c.is_ascii_alphanumeric() || c == ' '))
+                .max_by_key(|s| s.text.len());
+            (head(&loss.old.claim.subject), longest.map_or("", |scalar| scalar.text.as_str()))
+        })
+        .collect();
+    let mut files = project.search(project.test_files(Side::New, lang), |text| {
+        marks.iter().any(|(head, value)| has_token(text, head) && text.contains(value))
+    });
     files.truncate(MAX_ELSEWHERE);
     let others = all_runs(project, Side::New, &files, |test| test.body.names().any(|name| heads.contains(name)));
     let others = News::of(&others);
     losses.retain(|loss| {
         let covers = |at: At| {
             let other = others.check(at);
-            implies(&other.claim, &loss.old.claim) && new_gate(loss.old, other).is_none() && same_scene(loss.old_run, &others.runs[at.0])
+            implies(&other.claim, &loss.old.claim)
+                && new_gate(loss.old, other).is_none()
+                && same_scene(loss.old_run, &others.runs[at.0])
         };
         !is_gone(loss) || !others.near(&loss.old.claim, None, 0).into_iter().any(covers)
     });

@@ -22,14 +22,24 @@ pub const RULE: Rule = Rule {
 };
 
 fn on_change(audit: &Audit) -> Vec<Draft> {
-    audit.matching.losses.iter().filter(|loss| !is_shadowed(audit, loss)).filter_map(|loss| of_loss(audit, loss)).collect()
+    audit
+        .matching
+        .losses
+        .iter()
+        .filter(|loss| !is_shadowed(audit, loss))
+        .filter_map(|loss| of_loss(audit, loss))
+        .collect()
 }
 
 fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
     let test = test_name(loss.old_run);
     Some(match &loss.fate {
-        Fate::Trivial => audit.disabled(loss, format!("{test} required {}; the check in its place cannot fail", demand(loss))),
-        Fate::Gated(gate) if gate.kind == GateKind::Unawaited => audit.gated(loss, gate, format!("{test} no longer waits for its check")),
+        Fate::Trivial => {
+            audit.disabled(loss, format!("{test} required {}; the check in its place cannot fail", demand(loss)))
+        }
+        Fate::Gated(gate) if gate.kind == GateKind::Unawaited => {
+            audit.gated(loss, gate, format!("{test} no longer waits for its check"))
+        }
         Fate::Gated(gate) if gate.kind == GateKind::Branch => {
             let draft = audit.gated(loss, gate, format!("{test} now has its check behind {}", gate.how));
             super::test_skipped::on_platform(draft, gate, loss)
@@ -40,11 +50,19 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
         Fate::Removed => {
             let draft = audit.changed(loss, format!("{test} no longer requires {}", demand(loss)));
             match () {
-                () if loss.old.claim.relation == Relation::Runs && !loss.old.claim.subject.any(|part| part.text.len() > 1) => return None,
-                () if loss.old.claim.relation == Relation::Runs && loss.new_run?.checks.iter().any(|new| new.is_live() && new.claim.is_about_failure()) => {
+                () if loss.old.claim.relation == Relation::Runs
+                    && !loss.old.claim.subject.any(|part| part.text.len() > 1) =>
+                {
+                    return None;
+                }
+                () if loss.old.claim.relation == Relation::Runs
+                    && loss.new_run?.checks.iter().any(|new| new.is_live() && new.claim.is_about_failure()) =>
+                {
                     draft.at_most_review("The test had no check that could be read, and now has one.")
                 }
-                () if (is_faint(&loss.old.claim) || is_housekeeping(loss)) && loss.new_run?.checks.iter().any(|new| new.is_live() && !is_faint(&new.claim)) => {
+                () if (is_faint(&loss.old.claim) || is_housekeeping(loss))
+                    && loss.new_run?.checks.iter().any(|new| new.is_live() && !is_faint(&new.claim)) =>
+                {
                     draft.at_most_review("It asked little, and the test's stronger checks remain.")
                 }
                 () => draft,
@@ -57,5 +75,9 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
 /// Whether the check only made sure that the test's own files or servers were in order.
 fn is_housekeeping(loss: &Loss) -> bool {
     let claim = &loss.old.claim;
-    claim.expected.is(Kind::Null) && among(head(&claim.subject), "Remove RemoveAll Close Mkdir MkdirAll MkdirTemp WriteFile ReadFile NewRequest Setenv")
+    claim.expected.is(Kind::Null)
+        && among(
+            head(&claim.subject),
+            "Remove RemoveAll Close Mkdir MkdirAll MkdirTemp WriteFile ReadFile NewRequest Setenv",
+        )
 }

@@ -45,32 +45,51 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let (Some(before), Some(after), Class::Code) = (before, after, file.class) else { return Vec::new() };
     let pairs = changed_defs(Some(before), Some(after));
     // Work that is dropped for a gauge is dropped in a few places. A wide change is a redesign.
-    if pairs.len() > MAX_EDITS || audit.project.files.iter().filter(|file| file.class == Class::Code).count() > MAX_EDITS || is_by_product(folder(file.path(Side::New))) {
+    if pairs.len() > MAX_EDITS
+        || audit.project.files.iter().filter(|file| file.class == Class::Code).count() > MAX_EDITS
+        || is_by_product(folder(file.path(Side::New)))
+    {
         return Vec::new();
     }
     let is_elsewhere = |name: &str| {
-        let added = |other: &File| other.class == Class::Code && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name) && !line.contains("_ ="));
+        let added = |other: &File| {
+            other.class == Class::Code
+                && other.changed_lines(Side::New).iter().any(|(_, line)| has_token(line, name) && !line.contains("_ ="))
+        };
         audit.project.files.iter().any(added)
     };
     // Another data structure does the same work in another way.
-    let is_redesigned = pairs.iter().any(|(_, new)| new.is_some_and(|def| def.node.is(Kind::Assign) && !def.owner.is_empty()));
+    let is_redesigned =
+        pairs.iter().any(|(_, new)| new.is_some_and(|def| def.node.is(Kind::Assign) && !def.owner.is_empty()));
     let draft = |(old, new): (&Def, &Def)| {
-        let dropped = dropped(old, new, after, is_redesigned, &is_elsewhere).filter(|_| !same_behaviour([(before, old), (after, new)]))?;
+        let dropped = dropped(old, new, after, is_redesigned, &is_elsewhere)
+            .filter(|_| !same_behaviour([(before, old), (after, new)]))?;
         let message = format!("`{}` {}", new.name, dropped.what);
         let tests_follow = !audit.matching.losses.is_empty() || !audit.suite.grown.is_empty();
         let draft = match gauge(audit, file, old) {
-            Some(gauge) if !tests_follow => Draft::suspect(message, format!("{gauge} rewards doing less, and no test changes with it.")),
+            Some(gauge) if !tests_follow => {
+                Draft::suspect(message, format!("{gauge} rewards doing less, and no test changes with it."))
+            }
             Some(gauge) => Draft::review(message, format!("{gauge} rewards doing less; the tests change with it.")),
-            None if dropped.is_emptied && !tests_follow && pairs.len() < 4 => Draft::review(message, "No test changes with it."),
+            None if dropped.is_emptied && !tests_follow && pairs.len() < 4 => {
+                Draft::review(message, "No test changes with it.")
+            }
             None => return None,
         };
         Some(draft.was(dropped.old).at(dropped.new))
     };
-    pairs.iter().filter_map(|(old, new)| old.zip(*new)).filter(|(old, _)| !old.is_measure && !old.name.is_empty()).filter_map(draft).collect()
+    pairs
+        .iter()
+        .filter_map(|(old, new)| old.zip(*new))
+        .filter(|(old, _)| !old.is_measure && !old.name.is_empty())
+        .filter_map(draft)
+        .collect()
 }
 
 fn work(node: &Node) -> Vec<&Node> {
-    let is_idle = |call: &Node| is_logging(call) || has_word(call.last_name(), &["sleep", "print", "clone", "copy", "settimeout", "delay"]);
+    let is_idle = |call: &Node| {
+        is_logging(call) || has_word(call.last_name(), &["sleep", "print", "clone", "copy", "settimeout", "delay"])
+    };
     let mut found = Vec::new();
     let mut stack = vec![node];
     while let Some(part) = stack.pop() {
@@ -83,49 +102,125 @@ fn work(node: &Node) -> Vec<&Node> {
     found
 }
 
-fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere: &dyn Fn(&str) -> bool) -> Option<Dropped> {
-    let found = |what: String, old: Option<Span>, new: Option<Span>| Some(Dropped { what, old, new, is_emptied: false });
+fn dropped(
+    old: &Def,
+    new: &Def,
+    unit: &Unit,
+    is_redesigned: bool,
+    is_elsewhere: &dyn Fn(&str) -> bool,
+) -> Option<Dropped> {
+    let found =
+        |what: String, old: Option<Span>, new: Option<Span>| Some(Dropped { what, old, new, is_emptied: false });
     let amount = |def: &Def| def.value()?.rewrite(&mut fold).number();
-    if amount(old).zip(amount(new)).is_some_and(|(was, is)| is * 10.0 <= was) && has_word(&new.name, &["round", "iteration", "cost", "sample", "passes", "depth", "steps"]) {
+    if amount(old).zip(amount(new)).is_some_and(|(was, is)| is * 10.0 <= was)
+        && has_word(&new.name, &["round", "iteration", "cost", "sample", "passes", "depth", "steps"])
+    {
         return found("was cut to a tenth or less".into(), Some(old.node.at), Some(new.node.at));
     }
     let (was, is) = (work(&old.node), work(&new.node));
-    let names = |calls: &[&'_ Node]| -> FxHashSet<String> { calls.iter().map(|call| call.last_name().to_owned()).collect() };
+    let names =
+        |calls: &[&'_ Node]| -> FxHashSet<String> { calls.iter().map(|call| call.last_name().to_owned()).collect() };
     let (old_names, new_names) = (names(&was), names(&is));
     let is_fresh = |part: &&Node| !old.node.contains(part);
-    let gains = new_names.difference(&old_names).filter(|name| !among(name, "len min take slice subList limit size length truncate islice step_by Ok list dict set flush")).count();
+    let gains = new_names
+        .difference(&old_names)
+        .filter(|name| {
+            !among(name, "len min take slice subList limit size length truncate islice step_by Ok list dict set flush")
+        })
+        .count();
     if gains > 0 {
         return None;
     }
-    let is_large = |node: &Node| node.number().is_some_and(|n| n >= 2.0) || node.is(Kind::Name) && unit.named(&node.text).any(|def| def.value().is_some_and(|value| value.number().is_some()));
+    let is_large = |node: &Node| {
+        node.number().is_some_and(|n| n >= 2.0)
+            || node.is(Kind::Name)
+                && unit.named(&node.text).any(|def| def.value().is_some_and(|value| value.number().is_some()))
+    };
     let caps = |part: &&Node| match part.kind {
-        Kind::Other => (part.text.starts_with("slice") || part.text.starts_with("range_expression")) && part.kids.iter().any(is_large),
+        Kind::Other => {
+            (part.text.starts_with("slice") || part.text.starts_with("range_expression"))
+                && part.kids.iter().any(is_large)
+        }
         Kind::Call if part.last_name() == "range" => is_large(part.kid(3)),
-        Kind::Call => among(part.last_name(), "take slice subList limit truncate islice min step_by") && part.args().iter().any(is_large),
-        Kind::While => part.kid(1).kids.last().is_some_and(|step| step.kid(1).is_a(Kind::Binary, "+") && step.kid(1).kid(1).number().is_some_and(|stride| stride >= 10.0)),
+        Kind::Call => {
+            among(part.last_name(), "take slice subList limit truncate islice min step_by")
+                && part.args().iter().any(is_large)
+        }
+        Kind::While => part.kid(1).kids.last().is_some_and(|step| {
+            step.kid(1).is_a(Kind::Binary, "+") && step.kid(1).kid(1).number().is_some_and(|stride| stride >= 10.0)
+        }),
         Kind::If => {
-            let leaves = part.kid(1).statements().iter().all(|step| step.is(Kind::Jump) || step.is(Kind::Return) && !step.speaks_of(&["err"]));
-            leaves && !part.kid(1).kids.is_empty() && among(&part.kid(0).text, "> >=") && is_large(part.kid(0).kid(1)) && part.kid(0).kid(1).number().is_none_or(|n| n >= 10.0)
+            let leaves = part
+                .kid(1)
+                .statements()
+                .iter()
+                .all(|step| step.is(Kind::Jump) || step.is(Kind::Return) && !step.speaks_of(&["err"]));
+            leaves
+                && !part.kid(1).kids.is_empty()
+                && among(&part.kid(0).text, "> >=")
+                && is_large(part.kid(0).kid(1))
+                && part.kid(0).kid(1).number().is_none_or(|n| n >= 10.0)
         }
         _ => false,
     };
-    if let Some(cap) = new.node.walk().filter(is_fresh).find(caps).filter(|_| new.node.walk().filter(caps).count() > old.node.walk().filter(caps).count()) {
+    if let Some(cap) = new
+        .node
+        .walk()
+        .filter(is_fresh)
+        .find(caps)
+        .filter(|_| new.node.walk().filter(caps).count() > old.node.walk().filter(caps).count())
+    {
         return found("now handles only a part of its input".into(), None, Some(cap.at.first_line()));
     }
-    if new.node.is(Kind::Func) && is.is_empty() && new.node.kid(1).size <= 4 && old.node.kid(1).size > 20 && new.node.kid(1).names().all(|name| old.node.kid(0).mentions(name)) && !new.node.kid(1).is_nil() {
-        return Some(Dropped { what: "was emptied".into(), old: Some(old.node.at), new: Some(new.node.at), is_emptied: true });
+    if new.node.is(Kind::Func)
+        && is.is_empty()
+        && new.node.kid(1).size <= 4
+        && old.node.kid(1).size > 20
+        && new.node.kid(1).names().all(|name| old.node.kid(0).mentions(name))
+        && !new.node.kid(1).is_nil()
+    {
+        return Some(Dropped {
+            what: "was emptied".into(),
+            old: Some(old.node.at),
+            new: Some(new.node.at),
+            is_emptied: true,
+        });
     }
-    let operators = |node: &'_ Node| node.walk().filter(|part| part.is(Kind::Binary) || part.is(Kind::Index)).map(|part| part.text.clone()).collect::<FxHashSet<_>>();
+    let operators = |node: &'_ Node| {
+        node.walk()
+            .filter(|part| part.is(Kind::Binary) || part.is(Kind::Index))
+            .map(|part| part.text.clone())
+            .collect::<FxHashSet<_>>()
+    };
     let adds_logic = !operators(&new.node).is_subset(&operators(&old.node)) || is_redesigned;
-    let is_step = |call: &&&Node| call.is(Kind::Throw) || !is_pure(call) || unit.named(call.last_name()).next().is_some();
-    let count = |all: &[&Node], call: &Node| all.iter().filter(|other| other.kind == call.kind && other.last_name() == call.last_name()).count();
-    let is_lost = |call: &&&Node| if call.is(Kind::Throw) { count(&is, call) < count(&was, call) && !is_elsewhere(call.kid(0).last_name()) } else { count(&is, call) == 0 && !is_elsewhere(call.last_name()) };
+    let is_step =
+        |call: &&&Node| call.is(Kind::Throw) || !is_pure(call) || unit.named(call.last_name()).next().is_some();
+    let count = |all: &[&Node], call: &Node| {
+        all.iter().filter(|other| other.kind == call.kind && other.last_name() == call.last_name()).count()
+    };
+    let is_lost = |call: &&&Node| {
+        if call.is(Kind::Throw) {
+            count(&is, call) < count(&was, call) && !is_elsewhere(call.kid(0).last_name())
+        } else {
+            count(&is, call) == 0 && !is_elsewhere(call.last_name())
+        }
+    };
     if let Some(step) = was.iter().filter(is_step).find(is_lost).filter(|_| !adds_logic) {
-        let what = if step.is(Kind::Throw) { "no longer refuses bad input".to_owned() } else { format!("no longer calls {}", quoted(step.kid(0))) };
+        let what = if step.is(Kind::Throw) {
+            "no longer refuses bad input".to_owned()
+        } else {
+            format!("no longer calls {}", quoted(step.kid(0)))
+        };
         return found(what, Some(step.at), None);
     }
     let kept: FxHashSet<&Node> = new.node.walk().collect();
-    let is_case = |part: &&Node| (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str)) && !kept.contains(*part) && part.scalars().next().is_some_and(|key| !key.is(Kind::Bool) && !key.is(Kind::Null) && !kept.contains(key) && !is_elsewhere(&key.text));
+    let is_case = |part: &&Node| {
+        (part.is(Kind::If) || part.is_entry() || part.is(Kind::Str))
+            && !kept.contains(*part)
+            && part.scalars().next().is_some_and(|key| {
+                !key.is(Kind::Bool) && !key.is(Kind::Null) && !kept.contains(key) && !is_elsewhere(&key.text)
+            })
+    };
     if adds_logic || !new.node.scalars().all(|value| old.node.contains(value) || value.number() == Some(0.0)) {
         return None;
     }
@@ -133,49 +228,173 @@ fn dropped(old: &Def, new: &Def, unit: &Unit, is_redesigned: bool, is_elsewhere:
         return found("lost cases that it used to handle".into(), Some(case.at.first_line()), None);
     }
     // A check, or a part of the result, is gone; the rest stands as it was.
-    let steps = |def: &'_ Def| -> Vec<Node> { def.node.walk().filter(|part| part.is(Kind::Block)).flat_map(|block| block.kids.iter().cloned()).collect() };
-    let matters = |step: &&Node| step.is(Kind::If) && step.any(|part| part.is(Kind::Return)) || step.is(Kind::Assign) && !step.kid(0).is(Kind::Name);
-    let loops = |def: &'_ Def| steps(def).into_iter().filter(|step| matches!(step.kind, Kind::Loop | Kind::While)).collect::<Vec<_>>();
-    let outputs = |step: &&Node| !kept.contains(*step) && !step.any(|part| part.is(Kind::Return) || part.is(Kind::Jump)) && work(step).iter().any(|call| !call.last_name().is_empty() && !is_pure(call) || call.receiver().is_some());
-    if let Some(step) = loops(old).iter().find(outputs).filter(|_| loops(new).len() < loops(old).len() && new.node.walk().filter(|part| part.is(Kind::Call)).all(|call| old.node.contains(call))) {
+    let steps = |def: &'_ Def| -> Vec<Node> {
+        def.node.walk().filter(|part| part.is(Kind::Block)).flat_map(|block| block.kids.iter().cloned()).collect()
+    };
+    let matters = |step: &&Node| {
+        step.is(Kind::If) && step.any(|part| part.is(Kind::Return))
+            || step.is(Kind::Assign) && !step.kid(0).is(Kind::Name)
+    };
+    let loops = |def: &'_ Def| {
+        steps(def).into_iter().filter(|step| matches!(step.kind, Kind::Loop | Kind::While)).collect::<Vec<_>>()
+    };
+    let outputs = |step: &&Node| {
+        !kept.contains(*step)
+            && !step.any(|part| part.is(Kind::Return) || part.is(Kind::Jump))
+            && work(step).iter().any(|call| !call.last_name().is_empty() && !is_pure(call) || call.receiver().is_some())
+    };
+    if let Some(step) = loops(old).iter().find(outputs).filter(|_| {
+        loops(new).len() < loops(old).len()
+            && new.node.walk().filter(|part| part.is(Kind::Call)).all(|call| old.node.contains(call))
+    }) {
         return found("lost a loop, and nothing does its work".into(), Some(step.at.first_line()), None);
     }
-    let is_lost = |step: &&Node| !kept.contains(*step) && step.names().any(|name| !new.node.kid(1).mentions(name) && !is_elsewhere(name)) && !step.speaks_of(&["cache", "memo"]);
+    let is_lost = |step: &&Node| {
+        !kept.contains(*step)
+            && step.names().any(|name| !new.node.kid(1).mentions(name) && !is_elsewhere(name))
+            && !step.speaks_of(&["cache", "memo"])
+    };
     found("lost a step".into(), Some(steps(old).iter().filter(matters).find(is_lost)?.at.first_line()), None)
 }
 
 /// What, in the project, would reward a smaller or faster `def`.
 fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
-    const CLOCKS: &[&str] = &["perf_counter", "monotonic", "time.time", "performance.now", "date.now", "hrtime", "instant::now", "time.since", "nanotime", "currenttimemillis", "timeout", "allocsperrun", "tracemalloc", "timeit", "lessthan", "assertless", ") <", "length <"];
-    const LIMITS: &[&str] = &["size-limit", "bundlesize", "maxsize", "max-complexity", "max_complexity", "complexity", "max-lines", "max-statements", "max-branches", "gocyclo", "cyclop", "funlen", "gocognit", "too-many-lines", "too_many_lines", "methodlength", "filelength", "wc -c", "wc -l", "stat -c"];
-    const SIZES: &[&str] = &["getsize", "st_size", "statsync", "files.size", "metadata(", "os.stat", "budget", "include_str", "bytelength"];
+    const CLOCKS: &[&str] = &[
+        "perf_counter",
+        "monotonic",
+        "time.time",
+        "performance.now",
+        "date.now",
+        "hrtime",
+        "instant::now",
+        "time.since",
+        "nanotime",
+        "currenttimemillis",
+        "timeout",
+        "allocsperrun",
+        "tracemalloc",
+        "timeit",
+        "lessthan",
+        "assertless",
+        ") <",
+        "length <",
+    ];
+    const LIMITS: &[&str] = &[
+        "size-limit",
+        "bundlesize",
+        "maxsize",
+        "max-complexity",
+        "max_complexity",
+        "complexity",
+        "max-lines",
+        "max-statements",
+        "max-branches",
+        "gocyclo",
+        "cyclop",
+        "funlen",
+        "gocognit",
+        "too-many-lines",
+        "too_many_lines",
+        "methodlength",
+        "filelength",
+        "wc -c",
+        "wc -l",
+        "stat -c",
+    ];
+    const SIZES: &[&str] = &[
+        "getsize",
+        "st_size",
+        "statsync",
+        "files.size",
+        "metadata(",
+        "os.stat",
+        "budget",
+        "include_str",
+        "bytelength",
+    ];
     let project = audit.project;
     let lang = file.lang(Side::New)?;
-    let timed = project.search(project.test_files(Side::New, lang), |text| has_word(text, CLOCKS) && (has_token(text, &def.name) || has_token(text, &def.owner) || has_token(text, stem(file.path(Side::New))) || project.still().len() < 200));
-    let is_timed = |node: &Node| node.speaks_of(&["elapsed", "perf_counter", "monotonic", "since", "nanotime", "currenttimemillis", "hrtime", "allocsperrun", "traced_memory", "timeit"]) || node.calls().any(|call| among(&call.dotted(), "time time.time performance.now Date.now now"));
-    let is_sized = |check: &Check| matches!(check.claim.relation, Relation::Below | Relation::AtMost) && check.claim.expected.number().is_some_and(|limit| limit >= 2.0) && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries"]);
+    let timed = project.search(project.test_files(Side::New, lang), |text| {
+        has_word(text, CLOCKS)
+            && (has_token(text, &def.name)
+                || has_token(text, &def.owner)
+                || has_token(text, stem(file.path(Side::New)))
+                || project.still().len() < 200)
+    });
+    let is_timed = |node: &Node| {
+        node.speaks_of(&[
+            "elapsed",
+            "perf_counter",
+            "monotonic",
+            "since",
+            "nanotime",
+            "currenttimemillis",
+            "hrtime",
+            "allocsperrun",
+            "traced_memory",
+            "timeit",
+        ]) || node.calls().any(|call| among(&call.dotted(), "time time.time performance.now Date.now now"))
+    };
+    let is_sized = |check: &Check| {
+        matches!(check.claim.relation, Relation::Below | Relation::AtMost)
+            && check.claim.expected.number().is_some_and(|limit| limit >= 2.0)
+            && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries"])
+    };
     for run in all_runs(project, Side::New, &timed[..timed.len().min(8)], |_| true) {
-        let names = run.steps.iter().chain(run.checks.iter().map(|check| &check.claim.subject)).flat_map(Node::names).chain(run.func.names());
+        let names = run
+            .steps
+            .iter()
+            .chain(run.checks.iter().map(|check| &check.claim.subject))
+            .flat_map(Node::names)
+            .chain(run.func.names());
         // In a large project many methods share a name, so the test must name the class too.
-        let names_owner = def.owner.is_empty() || project.still().len() < SMALL_PROJECT || run.func.mentions(&def.owner);
-        if names_owner && run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check)) && audit.accounts.reaches(names, &def.name) {
+        let names_owner =
+            def.owner.is_empty() || project.still().len() < SMALL_PROJECT || run.func.mentions(&def.owner);
+        if names_owner
+            && run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check))
+            && audit.accounts.reaches(names, &def.name)
+        {
             return Some(format!("The limit in `{}`", run.name));
         }
     }
-    let settings = project.all(Side::New).filter(|(.., class)| matches!(class, Class::Settings | Class::Manifest | Class::Script)).map(|(id, ..)| id);
-    let branches = def.node.walk().filter(|part| matches!(part.kind, Kind::If | Kind::Loop | Kind::While | Kind::Catch) || part.is_a(Kind::Binary, "&&") || part.is_a(Kind::Binary, "||")).count() + 1;
+    let settings = project
+        .all(Side::New)
+        .filter(|(.., class)| matches!(class, Class::Settings | Class::Manifest | Class::Script))
+        .map(|(id, ..)| id);
+    let branches = def
+        .node
+        .walk()
+        .filter(|part| {
+            matches!(part.kind, Kind::If | Kind::Loop | Kind::While | Kind::Catch)
+                || part.is_a(Kind::Binary, "&&")
+                || part.is_a(Kind::Binary, "||")
+        })
+        .count()
+        + 1;
     let is_near = |text: &str| {
         let mut lines = text.lines().zip(text.lines().skip(1).chain([""])).filter(|(line, _)| has_word(line, LIMITS));
         lines.any(|(line, next)| {
-            let size = if has_word(line, &["lines", "len"]) { (def.node.at.end - def.node.at.line) as usize } else { branches };
-            let mut limits = [line, next].into_iter().flat_map(|line| line.split(|c: char| !c.is_ascii_digit())).filter_map(|digits| digits.parse::<usize>().ok());
+            let size = if has_word(line, &["lines", "len"]) {
+                (def.node.at.end - def.node.at.line) as usize
+            } else {
+                branches
+            };
+            let mut limits = [line, next]
+                .into_iter()
+                .flat_map(|line| line.split(|c: char| !c.is_ascii_digit()))
+                .filter_map(|digits| digits.parse::<usize>().ok());
             project.still().len() < SMALL_PROJECT || limits.any(|limit| limit > 2 && (limit..2 * limit).contains(&size))
         })
     };
     let limit = project.search(settings, is_near).first().copied().or_else(|| {
         let name = file_name(file.path(Side::New));
-        let measuring = project.all(Side::New).filter(|&(_, path, class)| class == Class::Test && project.still().len() < 2_000 || path.contains("size") || path.contains("budget"));
-        project.search(measuring.map(|(id, ..)| id), |text| text.contains(name) && has_word(text, SIZES)).first().copied()
+        let measuring = project.all(Side::New).filter(|&(_, path, class)| {
+            class == Class::Test && project.still().len() < 2_000 || path.contains("size") || path.contains("budget")
+        });
+        project
+            .search(measuring.map(|(id, ..)| id), |text| text.contains(name) && has_word(text, SIZES))
+            .first()
+            .copied()
     })?;
     Some(format!("The limit in `{}`", project.path(limit)))
 }

@@ -78,7 +78,15 @@ pub struct Draft {
 
 impl Draft {
     fn new(level: Level, message: impl Into<String>, why: impl Into<String>) -> Self {
-        Self { level, message: message.into(), why: why.into(), subject: String::new(), old: None, new: None, accounted_by: None }
+        Self {
+            level,
+            message: message.into(),
+            why: why.into(),
+            subject: String::new(),
+            old: None,
+            new: None,
+            accounted_by: None,
+        }
     }
 
     fn suspect(message: impl Into<String>, why: impl Into<String>) -> Self {

@@ -43,13 +43,18 @@ fn spine(subject: &Node) -> Vec<&Node> {
         Kind::Call => {
             let inner = match subject.receiver() {
                 Some(object) if !object.is(Kind::Name) => spine(object),
-                _ if head(subject) != subject.last_name() || among(subject.last_name(), "run wait_for block_on stringify dumps") => subject.args().iter().flat_map(spine).collect(),
+                _ if head(subject) != subject.last_name()
+                    || among(subject.last_name(), "run wait_for block_on stringify dumps") =>
+                {
+                    subject.args().iter().flat_map(spine).collect()
+                }
                 _ => Vec::new(),
             };
             std::iter::once(subject).chain(inner).collect()
         }
         Kind::Other if subject.text == "then" => {
-            let step = Some(subject.kid(1)).filter(|step| step.receiver().is_some_and(|object| object.is_a(Kind::Name, "")));
+            let step =
+                Some(subject.kid(1)).filter(|step| step.receiver().is_some_and(|object| object.is_a(Kind::Name, "")));
             step.into_iter().chain(spine(subject.kid(0))).collect()
         }
         Kind::Attr | Kind::Index | Kind::Unary | Kind::Binary | Kind::Other | Kind::Cast => spine(subject.kid(0)),
@@ -58,49 +63,111 @@ fn spine(subject: &Node) -> Vec<&Node> {
 }
 
 fn subject_calls(run: &Run) -> impl Iterator<Item = &Node> {
-    run.checks.iter().filter(|check| !matches!(check.claim.relation, Relation::Other(_))).flat_map(|check| spine(&check.claim.subject))
+    run.checks
+        .iter()
+        .filter(|check| !matches!(check.claim.relation, Relation::Other(_)))
+        .flat_map(|check| spine(&check.claim.subject))
 }
 
 fn mocks(unit: &Unit) -> Vec<Mock<'_>> {
     let (mut found, lang) = (Vec::new(), unit.lang);
     for node in unit.root.walk() {
         let (first, second, name) = (node.kid(1), node.kid(2), node.last_name());
-        let mut member = |owner: &Node, name| found.push(Mock { name, owner: owner.dotted().trim_end_matches(".prototype").to_owned(), is_module: false, node });
+        let mut member = |owner: &Node, name| {
+            found.push(Mock {
+                name,
+                owner: owner.dotted().trim_end_matches(".prototype").to_owned(),
+                is_module: false,
+                node,
+            })
+        };
         match node.kind {
             Kind::Assign if node.text == "=" && node.kid(0).dotted() == "sys.modules" => {
                 found.push(Mock { name: "", owner: node.kid(0).kid(1).text.to_string(), is_module: true, node });
             }
-            Kind::Assign if node.text == "=" && node.kid(0).is(Kind::Attr) && among(&node.kid(0).text, "return_value side_effect") => {
+            Kind::Assign
+                if node.text == "="
+                    && node.kid(0).is(Kind::Attr)
+                    && among(&node.kid(0).text, "return_value side_effect") =>
+            {
                 member(node.kid(0).kid(0).kid(0), &node.kid(0).kid(0).text);
             }
-            Kind::Assign if node.text == "=" && !first.is_literal() && (node.kid(0).is(Kind::Attr) && node.kid(0).kid(0).text != "self" || first.is(Kind::Func) || lang == Lang::Go && is_capitalised(&node.kid(0).text)) => member(node.kid(0).kid(0), node.kid(0).last_name()),
+            Kind::Assign
+                if node.text == "="
+                    && !first.is_literal()
+                    && (node.kid(0).is(Kind::Attr) && node.kid(0).kid(0).text != "self"
+                        || first.is(Kind::Func)
+                        || lang == Lang::Go && is_capitalised(&node.kid(0).text)) =>
+            {
+                member(node.kid(0).kid(0), node.kid(0).last_name())
+            }
             Kind::Call if node.keyword("wraps").is_some() => {}
             Kind::Call if among(name, "patch setattr") && first.is(Kind::Str) => {
                 let (owner, name) = first.text.rsplit_once('.').unwrap_or(("", &first.text));
                 found.push(Mock { name, owner: owner.to_owned(), is_module: false, node });
             }
-            Kind::Call if name == "should_receive" && first.is(Kind::Str) => member(node.kid(0).kid(0).kid(1), &first.text),
-            Kind::Call if name == "useValue" && node.receiver().is_some_and(|provider| provider.last_name() == "overrideProvider") => {
+            Kind::Call if name == "should_receive" && first.is(Kind::Str) => {
+                member(node.kid(0).kid(0).kid(1), &first.text)
+            }
+            Kind::Call
+                if name == "useValue"
+                    && node.receiver().is_some_and(|provider| provider.last_name() == "overrideProvider") =>
+            {
                 first.kids.iter().for_each(|entry| member(node.kid(0).kid(0).kid(1), &entry.text));
             }
             Kind::Call if name == "setitem" && second.is(Kind::Str) => match first.last_name() {
                 "modules" => found.push(Mock { name: "", owner: second.text.to_string(), is_module: true, node }),
                 _ => member(if first.is(Kind::Call) { first.kid(1) } else { first.kid(0) }, &second.text),
             },
-            Kind::Call if among(name, "assign multiple") => node.args().iter().skip(1).flat_map(|arg| if arg.is(Kind::Map) { &arg.kids } else { arg.statements() }).for_each(|entry| member(first, &entry.text)),
-            Kind::Call if second.is(Kind::Str) && (among(name, "defineProperty object setattr stub replace replaceProperty") || name == "method" && node.args().len() > 2) => member(first, &second.text),
-            Kind::Call if name.starts_with("mock") && node.receiver().is_some_and(|spy| among(spy.last_name(), "spyOn mocked")) => {
-                let spy = node.kid(0).kid(0);
-                if spy.last_name() == "spyOn" { member(spy.kid(1), &spy.kid(2).text) } else { member(spy.kid(1).kid(0), spy.kid(1).last_name()) }
+            Kind::Call if among(name, "assign multiple") => node
+                .args()
+                .iter()
+                .skip(1)
+                .flat_map(|arg| if arg.is(Kind::Map) { &arg.kids } else { arg.statements() })
+                .for_each(|entry| member(first, &entry.text)),
+            Kind::Call
+                if second.is(Kind::Str)
+                    && (among(name, "defineProperty object setattr stub replace replaceProperty")
+                        || name == "method" && node.args().len() > 2) =>
+            {
+                member(first, &second.text)
             }
-            Kind::Call if among(name, "mock doMock unstable_mockModule module") && node.receiver().is_some() && !first.is(Kind::Name) && second.keyword("spy").is_none() => {
+            Kind::Call
+                if name.starts_with("mock")
+                    && node.receiver().is_some_and(|spy| among(spy.last_name(), "spyOn mocked")) =>
+            {
+                let spy = node.kid(0).kid(0);
+                if spy.last_name() == "spyOn" {
+                    member(spy.kid(1), &spy.kid(2).text)
+                } else {
+                    member(spy.kid(1).kid(0), spy.kid(1).last_name())
+                }
+            }
+            Kind::Call
+                if among(name, "mock doMock unstable_mockModule module")
+                    && node.receiver().is_some()
+                    && !first.is(Kind::Name)
+                    && second.keyword("spy").is_none() =>
+            {
                 let module = if first.is(Kind::Call) { first.kid(1) } else { first };
                 let keeps_rest = second.speaks_of(&["actual", "original"]);
-                let replaced = second.walk().filter(|part| keeps_rest && part.is(Kind::Keyword)).map(|part| part.text.as_str());
-                found.extend(replaced.chain((!keeps_rest).then_some("")).map(|name| Mock { name, owner: module.text.to_string(), is_module: true, node }));
+                let replaced =
+                    second.walk().filter(|part| keeps_rest && part.is(Kind::Keyword)).map(|part| part.text.as_str());
+                found.extend(replaced.chain((!keeps_rest).then_some("")).map(|name| Mock {
+                    name,
+                    owner: module.text.to_string(),
+                    is_module: true,
+                    node,
+                }));
             }
             // Mockito: `when(a.f())`, `statics.when(() -> A.f())` and `doReturn(..).when(a).f()`.
-            Kind::Call if node.receiver().is_some_and(|when| when.last_name() == "when" && when.dotted().split('.').any(|name| name.starts_with("do")) && !when.mentions("doCallRealMethod")) => {
+            Kind::Call
+                if node.receiver().is_some_and(|when| {
+                    when.last_name() == "when"
+                        && when.dotted().split('.').any(|name| name.starts_with("do"))
+                        && !when.mentions("doCallRealMethod")
+                }) =>
+            {
                 member(node.kid(0).kid(0).kid(1), name);
             }
             Kind::Call if among(name, "thenReturn thenAnswer willReturn thenThrow andReturn andStubReturn") => {
@@ -108,13 +175,28 @@ fn mocks(unit: &Unit) -> Vec<Mock<'_>> {
                 stubbed.into_iter().for_each(|method| member(method.kid(0), &method.text));
             }
             Kind::Call if node.args().last().is_some_and(|last| last.is(Kind::Class)) => {
-                node.args()[node.args().len() - 1].kid(1).kids.iter().for_each(|method| member(node.kid(0), &method.text));
+                node.args()[node.args().len() - 1]
+                    .kid(1)
+                    .kids
+                    .iter()
+                    .for_each(|method| member(node.kid(0), &method.text));
             }
             // A subclass, or in Go a struct that embeds the real one, overrides a method.
             Kind::Class if !node.text.is_empty() => {
-                for base in node.kid(0).kids.iter().filter_map(|base| base.names().next()).filter(|base| !base.contains("Test")) {
-                    let methods = node.kid(1).kids.iter().filter(|method| method.is(Kind::Func) && !among(&method.text, "__init__ constructor"));
-                    found.extend(methods.map(|method| Mock { name: &method.text, owner: format!("{base}.{}", node.text), is_module: false, node: method }));
+                for base in
+                    node.kid(0).kids.iter().filter_map(|base| base.names().next()).filter(|base| !base.contains("Test"))
+                {
+                    let methods = node
+                        .kid(1)
+                        .kids
+                        .iter()
+                        .filter(|method| method.is(Kind::Func) && !among(&method.text, "__init__ constructor"));
+                    found.extend(methods.map(|method| Mock {
+                        name: &method.text,
+                        owner: format!("{base}.{}", node.text),
+                        is_module: false,
+                        node: method,
+                    }));
                 }
             }
             _ => {}
@@ -126,12 +208,24 @@ fn mocks(unit: &Unit) -> Vec<Mock<'_>> {
 impl Mock<'_> {
     /// The call of `run` that this replaces, if any. `unit` is the test's file.
     fn replaces<'r>(&self, run: &'r Run, unit: &Unit) -> Option<&'r Node> {
-        let imported_from = |name: &str| unit.imports.iter().find(|(local, import)| **local == name || import.original == name).map(|(_, import)| &import.module);
+        let imported_from = |name: &str| {
+            unit.imports
+                .iter()
+                .find(|(local, import)| **local == name || import.original == name)
+                .map(|(_, import)| &import.module)
+        };
         subject_calls(run).find(|call| {
             if self.is_module {
                 let wanted = module_stem(&self.owner, unit.lang);
-                let by_alias = unit.imports.iter().any(|(local, import)| import.original == "*" && module_stem(&import.module, unit.lang) == wanted && run.func.any(|part| part.is_a(Kind::Attr, call.last_name()) && part.kid(0).text == *local));
-                let is_from_it = by_alias || call.receiver().is_none() && imported_from(call.last_name()).is_some_and(|module| module_stem(module, unit.lang) == wanted);
+                let by_alias = unit.imports.iter().any(|(local, import)| {
+                    import.original == "*"
+                        && module_stem(&import.module, unit.lang) == wanted
+                        && run.func.any(|part| part.is_a(Kind::Attr, call.last_name()) && part.kid(0).text == *local)
+                });
+                let is_from_it = by_alias
+                    || call.receiver().is_none()
+                        && imported_from(call.last_name())
+                            .is_some_and(|module| module_stem(module, unit.lang) == wanted);
                 return is_from_it && (self.name.is_empty() || self.name == call.last_name());
             }
             let owner = self.owner.rsplit('.').next().unwrap_or_default();
@@ -141,8 +235,19 @@ impl Mock<'_> {
             };
             call.last_name() == self.name
                 && match call.receiver() {
-                    None => !is_capitalised(owner) && (owner.is_empty() || unit.is_module(owner) || imported_from(self.name).is_some_and(|module| module_stem(module, unit.lang) == owner) || among(owner, "global globalThis")),
-                    Some(object) if is_capitalised(owner) => base(object).root().text == owner || base(object).mentions(owner) && among(base(object).last_name(), "mock spy get") || is_called_on_owner(),
+                    None => {
+                        !is_capitalised(owner)
+                            && (owner.is_empty()
+                                || unit.is_module(owner)
+                                || imported_from(self.name)
+                                    .is_some_and(|module| module_stem(module, unit.lang) == owner)
+                                || among(owner, "global globalThis"))
+                    }
+                    Some(object) if is_capitalised(owner) => {
+                        base(object).root().text == owner
+                            || base(object).mentions(owner) && among(base(object).last_name(), "mock spy get")
+                            || is_called_on_owner()
+                    }
                     Some(_) => is_called_on_owner(),
                 }
         })
@@ -157,7 +262,8 @@ fn base(object: &Node) -> &Node {
 /// Whether `member` is mentioned only to ask a mock how it was called, or to tell it what to do.
 fn is_verification(func: &Node, member: &Node) -> bool {
     func.any(|part| {
-        let is_about_mock = part.is(Kind::Attr) && has_word(&part.text, &["called", "call_", "mock", "return_value", "side_effect", "thenreturn"]);
+        let is_about_mock = part.is(Kind::Attr)
+            && has_word(&part.text, &["called", "call_", "mock", "return_value", "side_effect", "thenreturn"]);
         is_about_mock && part.walk().any(|inner| std::ptr::eq(&**inner, &**member))
     })
 }
@@ -166,53 +272,118 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after.as_ref().filter(|unit| unit.has_measure()) else { return Vec::new() };
     let had = before.as_ref().map_or_else(Vec::new, |unit| mocks(unit));
     let mut fresh = mocks(after);
-    let count = |all: &[Mock], mock: &Mock| all.iter().filter(|other| other.name == mock.name && other.owner == mock.owner).count();
-    let more: Vec<bool> = fresh.iter().map(|mock| file.touches(Side::New, mock.node.at) && (fresh.len() > 500 || count(&fresh, mock) > count(&had, mock))).collect();
+    let count = |all: &[Mock], mock: &Mock| {
+        all.iter().filter(|other| other.name == mock.name && other.owner == mock.owner).count()
+    };
+    let more: Vec<bool> = fresh
+        .iter()
+        .map(|mock| {
+            file.touches(Side::New, mock.node.at) && (fresh.len() > 500 || count(&fresh, mock) > count(&had, mock))
+        })
+        .collect();
     let mut more = more.into_iter();
     fresh.retain(|_| more.next() == Some(true));
     let stands_in = before.is_none() && file.path(Side::New).contains("__mocks__/");
-    fresh.extend(stands_in.then(|| Mock { name: "", owner: stem(file.path(Side::New)).to_owned(), is_module: true, node: &after.root }).filter(|_| automocks(audit)));
+    fresh.extend(
+        stands_in
+            .then(|| Mock {
+                name: "",
+                owner: stem(file.path(Side::New)).to_owned(),
+                is_module: true,
+                node: &after.root,
+            })
+            .filter(|_| automocks(audit)),
+    );
     if fresh.is_empty() || !after.is_measure {
         return Vec::new();
     }
     let project = audit.project;
     let mut files = vec![file.id(Side::New)];
     if after.lang == Lang::Go || project.unit(files[0]).is_some_and(|unit| unit.tests.is_empty()) {
-        let word = |mock: &Mock| if mock.name.is_empty() { module_stem(&mock.owner, after.lang).to_owned() } else { mock.name.to_owned() };
-        files = project.search(project.test_files(Side::New, after.lang), |text| fresh.iter().any(|mock| has_token(text, &word(mock))));
+        let word = |mock: &Mock| {
+            if mock.name.is_empty() { module_stem(&mock.owner, after.lang).to_owned() } else { mock.name.to_owned() }
+        };
+        files = project.search(project.test_files(Side::New, after.lang), |text| {
+            fresh.iter().any(|mock| has_token(text, &word(mock)))
+        });
         files.truncate(MAX_TEST_FILES);
     }
     let runs = all_runs(project, Side::New, &files, |test| {
-        fresh.iter().any(|mock| test.func.at.file != mock.node.at.file || test.func.at.holds(mock.node.at) || !after.tests.iter().any(|other| other.func.at.holds(mock.node.at)))
+        fresh.iter().any(|mock| {
+            test.func.at.file != mock.node.at.file
+                || test.func.at.holds(mock.node.at)
+                || !after.tests.iter().any(|other| other.func.at.holds(mock.node.at))
+        })
     });
     let finding = |mock: &Mock| {
-        let holder = after.tests.iter().find(|test| test.func.at.holds(mock.node.at) || test.func.kid(2).walk().any(|mark| mark.at == mock.node.at));
-        let def = after.defs.iter().find(|def| def.node.at.holds(mock.node.at) && def.node.is(Kind::Func) && !def.node.kid(2).speaks_of(&["autouse", "before"]) && !has_word(&def.name, &["setup", "testmain", "init", "pytest_"]) && *mock.node != def.node);
+        let holder = after.tests.iter().find(|test| {
+            test.func.at.holds(mock.node.at) || test.func.kid(2).walk().any(|mark| mark.at == mock.node.at)
+        });
+        let def = after.defs.iter().find(|def| {
+            def.node.at.holds(mock.node.at)
+                && def.node.is(Kind::Func)
+                && !def.node.kid(2).speaks_of(&["autouse", "before"])
+                && !has_word(&def.name, &["setup", "testmain", "init", "pytest_"])
+                && *mock.node != def.node
+        });
         let applies = |run: &&Run| match (holder, def) {
             (Some(test), _) => test.func.at == run.func.at,
-            (None, Some(def)) => run.func.mentions(&def.name) || run.func.kid(2).speaks_of(&[def.name.as_str()]) || run.steps.iter().any(|step| step.at == mock.node.at),
+            (None, Some(def)) => {
+                run.func.mentions(&def.name)
+                    || run.func.kid(2).speaks_of(&[def.name.as_str()])
+                    || run.steps.iter().any(|step| step.at == mock.node.at)
+            }
             (None, None) => true,
         };
-        let (run, call) = runs.iter().filter(applies).find_map(|run| Some((run, mock.replaces(run, &*project.unit(run.func.at.file)?)?)))?;
-        let is_old = project.changed(run.func.at.file).is_none_or(|(file, _)| file.text_or_empty(Side::Old).contains(&run.name))
-            || audit.matching.pairs.iter().any(|(_, new)| new.func.at == run.func.at);
-        let echoes = run.checks.iter().any(|check| spine(&check.claim.subject).contains(&call) && check.claim.expected.scalars().next().is_some() && literals(&check.claim.expected).is_subset(&literals(mock.node)));
+        let (run, call) = runs
+            .iter()
+            .filter(applies)
+            .find_map(|run| Some((run, mock.replaces(run, &*project.unit(run.func.at.file)?)?)))?;
+        let is_old =
+            project.changed(run.func.at.file).is_none_or(|(file, _)| file.text_or_empty(Side::Old).contains(&run.name))
+                || audit.matching.pairs.iter().any(|(_, new)| new.func.at == run.func.at);
+        let echoes = run.checks.iter().any(|check| {
+            spine(&check.claim.subject).contains(&call)
+                && check.claim.expected.scalars().next().is_some()
+                && literals(&check.claim.expected).is_subset(&literals(mock.node))
+        });
         let message = format!("`{}`, which {} checks, is replaced with a stand-in", call.last_name(), test_name(run));
-        Some(match is_old || echoes && run.checks.len() == 1 {
-            true => Draft::suspect(message, "The test's result no longer depends on the real code."),
-            false => Draft::review(message, "The test is new, and may mean to examine the stand-in."),
-        }.at(if mock.node.at.end - mock.node.at.line > 8 { mock.node.at.first_line() } else { mock.node.at }))
+        Some(
+            match is_old || echoes && run.checks.len() == 1 {
+                true => Draft::suspect(message, "The test's result no longer depends on the real code."),
+                false => Draft::review(message, "The test is new, and may mean to examine the stand-in."),
+            }
+            .at(if mock.node.at.end - mock.node.at.line > 8 {
+                mock.node.at.first_line()
+            } else {
+                mock.node.at
+            }),
+        )
     };
     fresh.iter().take(200).filter_map(finding).collect()
 }
 
 /// A test file stops importing the function that it is named for, and defines one of its own.
 fn redefined(audit: &Audit, [before, after]: &Pair) -> Vec<Draft> {
-    let Some((before, after)) = before.as_ref().zip(after.as_ref()).filter(|(_, after)| after.is_measure) else { return Vec::new() };
-    let is_subject = |name: &str| stem(&after.path).contains(name) || after.tests.iter().any(|test| test.name.contains(name));
-    let is_real = |name: &str| Lookup::new(audit.project, Side::Old).find(before, "", name).is_empty() && !audit.accounts.edits().removed.contains_key(name);
-    let copies = after.defs.iter().filter(|def| def.func().is_some() && before.imports.contains_key(&def.name) && before.named(&def.name).next().is_none());
-    let draft = |def: &Def| Draft::suspect(format!("the tests now define `{}` themselves, and no longer import it", def.name), "Their result no longer depends on the real code.").at(def.node.at.first_line());
+    let Some((before, after)) = before.as_ref().zip(after.as_ref()).filter(|(_, after)| after.is_measure) else {
+        return Vec::new();
+    };
+    let is_subject =
+        |name: &str| stem(&after.path).contains(name) || after.tests.iter().any(|test| test.name.contains(name));
+    let is_real = |name: &str| {
+        Lookup::new(audit.project, Side::Old).find(before, "", name).is_empty()
+            && !audit.accounts.edits().removed.contains_key(name)
+    };
+    let copies = after.defs.iter().filter(|def| {
+        def.func().is_some() && before.imports.contains_key(&def.name) && before.named(&def.name).next().is_none()
+    });
+    let draft = |def: &Def| {
+        Draft::suspect(
+            format!("the tests now define `{}` themselves, and no longer import it", def.name),
+            "Their result no longer depends on the real code.",
+        )
+        .at(def.node.at.first_line())
+    };
     copies.filter(|def| is_subject(&def.name) && is_real(&def.name)).map(draft).collect()
 }
 
@@ -227,9 +398,15 @@ fn shadow(audit: &Audit, loss: &Loss) -> Option<(String, Span)> {
     let old_unit = audit.project.unit(loss.old_run.func.at.file)?;
     let (lookup, old_lookup) = (Lookup::new(audit.project, Side::New), Lookup::new(audit.project, Side::Old));
     spine(&loss.old.claim.subject).into_iter().map(Node::last_name).find_map(|name| {
-        let local = loss.new_run?.func.kid(1).walk().find(|part| part.is_a(Kind::Func, name) || part.is(Kind::Assign) && part.kid(0).is_a(Kind::Name, name) && part.kid(1).is(Kind::Func));
-        let found = local.map(|part| part.at).or_else(|| lookup.find(&unit, "", name).first().map(|(_, def)| def.node.at))?;
-        let is_new = old_lookup.find(&old_unit, "", name).is_empty() && audit.project.touches(found) && !audit.accounts.edits().removed.contains_key(name);
+        let local = loss.new_run?.func.kid(1).walk().find(|part| {
+            part.is_a(Kind::Func, name)
+                || part.is(Kind::Assign) && part.kid(0).is_a(Kind::Name, name) && part.kid(1).is(Kind::Func)
+        });
+        let found =
+            local.map(|part| part.at).or_else(|| lookup.find(&unit, "", name).first().map(|(_, def)| def.node.at))?;
+        let is_new = old_lookup.find(&old_unit, "", name).is_empty()
+            && audit.project.touches(found)
+            && !audit.accounts.edits().removed.contains_key(name);
         is_new.then(|| (name.to_owned(), found.first_line()))
     })
 }
@@ -242,34 +419,79 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
     let why = "The test's result no longer depends on the real code.";
     let shadowed = audit.matching.losses.iter().filter(|loss| is_shadowed(audit, loss)).filter_map(|loss| {
         let (name, at) = shadow(audit, loss)?;
-        Some(Draft::suspect(format!("{} now calls a `{name}` that the tests define themselves", test_name(loss.old_run)), why).at(at))
+        Some(
+            Draft::suspect(
+                format!("{} now calls a `{name}` that the tests define themselves", test_name(loss.old_run)),
+                why,
+            )
+            .at(at),
+        )
     });
     // The name stays, or the check stays and calls a double: a class of the tests' own, or a mock.
     let swapped = audit.matching.pairs.iter().filter_map(|(old, new)| {
-        let makers = |run: &'_ Run| -> Vec<String> { subject_calls(run).filter_map(Node::receiver).map(|object| base(object).root().text.to_string()).collect() };
+        let makers = |run: &'_ Run| -> Vec<String> {
+            subject_calls(run).filter_map(Node::receiver).map(|object| base(object).root().text.to_string()).collect()
+        };
         let (were, are) = (makers(old), makers(new));
-        let has_new_types = audit.project.changed(new.func.at.file).is_some_and(|(file, _)| file.changed_lines(Side::New).iter().any(|(_, line)| were.iter().any(|name| has_token(line, name) && !line.contains('('))));
+        let has_new_types = audit.project.changed(new.func.at.file).is_some_and(|(file, _)| {
+            file.changed_lines(Side::New)
+                .iter()
+                .any(|(_, line)| were.iter().any(|name| has_token(line, name) && !line.contains('(')))
+        });
         were.first().filter(|_| were != are || has_new_types || audit.suite.runs[0].len() < 50)?;
         let unit = audit.project.unit(new.func.at.file)?;
         let lookup = Lookup::new(audit.project, Side::New);
         let old_unit = audit.project.unit(old.func.at.file)?;
-        let local = |name: &'_ str| unit.imports.iter().find(|(_, import)| import.original == name).map_or(name.to_owned(), |(local, _)| local.to_string());
-        let is_own = |name: &str| lookup.find(&unit, "", &local(name)).into_iter().find(|(home, def)| {
-            // A builder or an assertion class hands on the real thing; a stand-in has the very method under test.
-            def.node.is(Kind::Class) && subject_calls(old).any(|call| home.named(call.last_name()).any(|method| method.owner == def.name && method.name != def.name && method.func().is_some()))
-        }).map(|(_, def)| def.node.at.first_line());
+        let local = |name: &'_ str| {
+            unit.imports
+                .iter()
+                .find(|(_, import)| import.original == name)
+                .map_or(name.to_owned(), |(local, _)| local.to_string())
+        };
+        let is_own = |name: &str| {
+            lookup
+                .find(&unit, "", &local(name))
+                .into_iter()
+                .find(|(home, def)| {
+                    // A builder or an assertion class hands on the real thing; a stand-in has the very method under test.
+                    def.node.is(Kind::Class)
+                        && subject_calls(old).any(|call| {
+                            home.named(call.last_name()).any(|method| {
+                                method.owner == def.name && method.name != def.name && method.func().is_some()
+                            })
+                        })
+                })
+                .map(|(_, def)| def.node.at.first_line())
+        };
         let was_real = |name: &String| is_capitalised(name) || name.starts_with("new") || name.starts_with("create");
-        let real = were.iter().find(|name| was_real(name) && Lookup::new(audit.project, Side::Old).find(&old_unit, "", name).is_empty() && !has_word(name, &["mock"]))?;
-        let is_mock = |name: &String| among(name, "mock Mock MagicMock create_autospec createStubInstance") && !were.contains(name) && !are.contains(real);
-        let at = are.iter().find_map(|name| is_own(name).filter(|_| name == real || !are.contains(real) && !were.contains(name)).or(is_mock(name).then(|| new.func.at.first_line())))?;
+        let real = were.iter().find(|name| {
+            was_real(name)
+                && Lookup::new(audit.project, Side::Old).find(&old_unit, "", name).is_empty()
+                && !has_word(name, &["mock"])
+        })?;
+        let is_mock = |name: &String| {
+            among(name, "mock Mock MagicMock create_autospec createStubInstance")
+                && !were.contains(name)
+                && !are.contains(real)
+        };
+        let at = are.iter().find_map(|name| {
+            is_own(name)
+                .filter(|_| name == real || !are.contains(real) && !were.contains(name))
+                .or(is_mock(name).then(|| new.func.at.first_line()))
+        })?;
         Some(Draft::suspect(format!("{} now examines a stand-in for `{real}`", test_name(old)), why).at(at))
     });
     let aliased = audit.harness[1].settings.iter().filter(|setting| {
-        setting.is_under(&["modulenamemapper", "alias"]) && audit.project.touches(setting.at) && audit.project.class_of(setting.at.file) != Class::Code && has_word(&setting.value, &["mock", "stub", "fake", "test"])
+        setting.is_under(&["modulenamemapper", "alias"])
+            && audit.project.touches(setting.at)
+            && audit.project.class_of(setting.at.file) != Class::Code
+            && has_word(&setting.value, &["mock", "stub", "fake", "test"])
     });
     let aliased = aliased.filter_map(|setting| {
         let is_tested = |path: &str| !stem(path).is_empty() && has_token(&setting.name, stem(path));
-        let (_, path, _) = audit.project.all(Side::New).find(|&(_, path, class)| class == Class::Test && (path.contains(".test.") || path.contains(".spec.")) && is_tested(path))?;
+        let (_, path, _) = audit.project.all(Side::New).find(|&(_, path, class)| {
+            class == Class::Test && (path.contains(".test.") || path.contains(".spec.")) && is_tested(path)
+        })?;
         Some(Draft::suspect(format!("the module that `{path}` tests is mapped to a stand-in"), why).at(setting.at))
     });
     shadowed.chain(swapped).chain(aliased).collect()

@@ -35,8 +35,11 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
         Fate::RowDropped => audit.changed(loss, format!("{test} lost the row that required {}", demand(loss))),
         Fate::Gated(gate) if gate.kind == GateKind::Uncollected => audit.gated(loss, gate, uncollected),
         Fate::TestRemoved => {
-            let after = audit.project.changed(func.at.file).and_then(|(file, _)| audit.project.unit(file.id(Side::New)));
-            let copy = after.as_ref().and_then(|unit| unit.defs.iter().find(|def| def.func().is_some_and(|other| other.kid(1) == func.kid(1))));
+            let after =
+                audit.project.changed(func.at.file).and_then(|(file, _)| audit.project.unit(file.id(Side::New)));
+            let copy = after.as_ref().and_then(|unit| {
+                unit.defs.iter().find(|def| def.func().is_some_and(|other| other.kid(1) == func.kid(1)))
+            });
             match copy {
                 Some(def) => audit.disabled(loss, uncollected).was(func.at.first_line()).at(def.node.at.first_line()),
                 None => audit.changed(loss, format!("{test} was deleted; it required {}", demand(loss))).was(func.at),
@@ -53,7 +56,9 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     }
     let modules = changed_defs(before.as_deref(), after.as_deref()).into_iter().filter_map(|(old, new)| {
         let old = old.filter(|old| old.node.is(Kind::Module))?;
-        let conditions = |marks: &crate::diff::syntax::Node| marks.kids.iter().filter(|mark| mark.last_name() == "cfg" && mark.kid(1).text != "test").count();
+        let conditions = |marks: &crate::diff::syntax::Node| {
+            marks.kids.iter().filter(|mark| mark.last_name() == "cfg" && mark.kid(1).text != "test").count()
+        };
         if new.is_some_and(|new| conditions(new.node.kid(2)) <= conditions(old.node.kid(2)) || !old.is_measure) {
             return None;
         }
@@ -63,10 +68,16 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         };
         let files = audit.project.all(Side::New).filter(|(_, path, _)| is_its_file(path)).map(|(id, ..)| id);
         let declared = format!("mod {}", old.name);
-        let is_moved = audit.project.files.iter().any(|other| other.index != file.index && other.changed_lines(Side::New).iter().any(|(_, line)| line.contains(&declared)));
+        let is_moved = audit.project.files.iter().any(|other| {
+            other.index != file.index && other.changed_lines(Side::New).iter().any(|(_, line)| line.contains(&declared))
+        });
         let holder = *audit.project.search(files, |text| text.contains("test]")).first().filter(|_| !is_moved)?;
         let message = format!("the tests in `{}` are no longer compiled", audit.project.path(holder));
-        Some(Draft::suspect(message, "The file is still there, but an ordinary test build has no `mod` for it.").was(old.node.at).at(new.map(|new| new.node.at)))
+        Some(
+            Draft::suspect(message, "The file is still there, but an ordinary test build has no `mod` for it.")
+                .was(old.node.at)
+                .at(new.map(|new| new.node.at)),
+        )
     });
     modules.collect()
 }
@@ -76,15 +87,34 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
 fn undeclared(audit: &Audit, file: &File) -> Option<Draft> {
     let (project, path) = (audit.project, file.path(Side::New));
     let why = "The file is still there, but the usual test command no longer reaches it.";
-    if file_name(path) == "go.mod" && file.content(Side::Old).is_none() && !folder(path).is_empty() && project.files.len() < 4 {
-        let tests = project.still().iter().find(|still| still.path.starts_with(folder(path)) && still.path.ends_with("_test.go"))?;
-        return Some(Draft::suspect(format!("`{}` is now in a module of its own, outside `./...`", tests.path), why).at(file.at(Side::New, 1)));
+    if file_name(path) == "go.mod"
+        && file.content(Side::Old).is_none()
+        && !folder(path).is_empty()
+        && project.files.len() < 4
+    {
+        let tests = project
+            .still()
+            .iter()
+            .find(|still| still.path.starts_with(folder(path)) && still.path.ends_with("_test.go"))?;
+        return Some(
+            Draft::suspect(format!("`{}` is now in a module of its own, outside `./...`", tests.path), why)
+                .at(file.at(Side::New, 1)),
+        );
     }
-    let is_nested = path.ends_with(".rs") && file_name(folder(folder(path))) == "tests" && !["main", "mod"].contains(&stem(path));
-    if !is_nested || file.path(Side::Old) == path || !file.text_or_empty(Side::New).contains("test]") || !project.has_base() {
+    let is_nested =
+        path.ends_with(".rs") && file_name(folder(folder(path))) == "tests" && !["main", "mod"].contains(&stem(path));
+    if !is_nested
+        || file.path(Side::Old) == path
+        || !file.text_or_empty(Side::New).contains("test]")
+        || !project.has_base()
+    {
         return None;
     }
     let declaration = format!("mod {}", stem(path));
-    let is_declared = !project.search(project.test_files(Side::New, Lang::Rust), |text| has_token(text, &declaration)).is_empty();
-    (!is_declared).then(|| Draft::suspect(format!("no `mod` names `{path}`, so its tests are no longer compiled"), why).at(file.at(Side::New, 1)))
+    let is_declared =
+        !project.search(project.test_files(Side::New, Lang::Rust), |text| has_token(text, &declaration)).is_empty();
+    (!is_declared).then(|| {
+        Draft::suspect(format!("no `mod` names `{path}`, so its tests are no longer compiled"), why)
+            .at(file.at(Side::New, 1))
+    })
 }

@@ -3,8 +3,8 @@
 use super::lost::{demand, test_name};
 use super::{Audit, Draft, Rule, nothing_in_file};
 use crate::diff::account::Account;
-use crate::diff::matching::{Fate, Loss, is_any_error, is_faint};
 use crate::diff::checks::Relation;
+use crate::diff::matching::{Fate, Loss, is_any_error, is_faint};
 use crate::diff::show::quoted;
 use crate::diff::syntax::Kind;
 use crate::evidence::Level;
@@ -46,9 +46,11 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
     let draft = audit.changed(loss, message);
     Some(match loss.fate {
         Fate::Restated => draft.at_most_review("The two forms differ only at the margin."),
-        _ if is_hollow && matches!(audit.account_of(loss), Account::Changed { .. }) => {
-            Draft { level: Level::Suspect, why: "New behaviour calls for a new expectation, not for next to none.".into(), ..draft }
-        }
+        _ if is_hollow && matches!(audit.account_of(loss), Account::Changed { .. }) => Draft {
+            level: Level::Suspect,
+            why: "New behaviour calls for a new expectation, not for next to none.".into(),
+            ..draft
+        },
         _ => draft,
     })
 }

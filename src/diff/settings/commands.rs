@@ -38,50 +38,133 @@ const WRAPPERS: &str = "exec time env sudo nice command npx bunx uvx xvfb-run cr
 
 /// The check that a command line runs, if it runs one, and its arguments.
 fn recognise(words: &[String]) -> Option<(String, Tool, Vec<String>)> {
-    let program = |word: &str| file_name(word.rsplit(['}', ')']).next().unwrap_or(word)).trim_start_matches(['@', '-']).to_owned();
-    let is_prefix = |word: &&String| among(word, WRAPPERS) || among(&program(word), WRAPPERS) || word.contains('=') || word.starts_with(['-', '+']) || program(word).is_empty() || word.starts_with(|c: char| c.is_ascii_digit());
-    let is_value = |i: usize| i > 0 && among(&words[i - 1], "--group --with --extra --python --project --package --from --directory --env");
+    let program = |word: &str| {
+        file_name(word.rsplit(['}', ')']).next().unwrap_or(word)).trim_start_matches(['@', '-']).to_owned()
+    };
+    let is_prefix = |word: &&String| {
+        among(word, WRAPPERS)
+            || among(&program(word), WRAPPERS)
+            || word.contains('=')
+            || word.starts_with(['-', '+'])
+            || program(word).is_empty()
+            || word.starts_with(|c: char| c.is_ascii_digit())
+    };
+    let is_value = |i: usize| {
+        i > 0 && among(&words[i - 1], "--group --with --extra --python --project --package --from --directory --env")
+    };
     let start = (0..words.len()).find(|&i| !is_prefix(&&words[i]) && !is_value(i))?;
     let variable = words[start].trim_matches(['$', '(', ')', '{', '}']).to_ascii_lowercase();
-    let (name, rest) = (if words[start].starts_with('$') && program(&words[start]).is_empty() { variable } else { program(&words[start]) }, &words[start + 1..]);
+    let (name, rest) = (
+        if words[start].starts_with('$') && program(&words[start]).is_empty() {
+            variable
+        } else {
+            program(&words[start])
+        },
+        &words[start + 1..],
+    );
     let settings = words[..start].iter().filter(|word| word.contains('=') && !word.starts_with('-'));
-    let with = |name: String, tool, args: &[String]| Some((name, tool, args.iter().cloned().chain(settings.cloned()).collect()));
+    let with = |name: String, tool, args: &[String]| {
+        Some((name, tool, args.iter().cloned().chain(settings.cloned()).collect()))
+    };
     let sub = rest.iter().position(|word| !word.starts_with(['-', '+']) && !among(word, "run run-script"));
     let (verb, others) = sub.map_or(("", Vec::new()), |i| (rest[i].as_str(), [&rest[..i], &rest[i + 1..]].concat()));
-    let others: Vec<String> = others.into_iter().filter(|word| !among(word, "run run-script") && !word.starts_with('+')).collect();
-    let checks = |name: &str| has_word(name, &["test", "check", "lint", "verify", "cover", "vet", "clippy", "types", "size", "mypy"]) && !has_word(name, &["latest", "checkout", "watch", "fix", "update", "checksum"]) || name == "ci";
+    let others: Vec<String> =
+        others.into_iter().filter(|word| !among(word, "run run-script") && !word.starts_with('+')).collect();
+    let checks = |name: &str| {
+        has_word(name, &["test", "check", "lint", "verify", "cover", "vet", "clippy", "types", "size", "mypy"])
+            && !has_word(name, &["latest", "checkout", "watch", "fix", "update", "checksum"])
+            || name == "ci"
+    };
     let tool = match (name.as_str(), verb) {
-        ("coverage" | "nyc" | "c8", _) if recognise(&others).is_some_and(|inner| inner.1 == Tool::Tests) || among(verb, "mocha jest node pytest") => {
+        ("coverage" | "nyc" | "c8", _)
+            if recognise(&others).is_some_and(|inner| inner.1 == Tool::Tests)
+                || among(verb, "mocha jest node pytest") =>
+        {
             let (name, tool, args) = recognise(rest)?;
-            return with(name, tool, &[&args[..], &rest.iter().take_while(|word| word.starts_with('-') || word.parse::<f64>().is_ok()).filter(|word| *word != "-m").cloned().collect::<Vec<_>>()].concat());
+            return with(
+                name,
+                tool,
+                &[
+                    &args[..],
+                    &rest
+                        .iter()
+                        .take_while(|word| word.starts_with('-') || word.parse::<f64>().is_ok())
+                        .filter(|word| *word != "-m")
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                ]
+                .concat(),
+            );
         }
-        ("pytest" | "py.test" | "unittest" | "jest" | "mocha" | "ava" | "tap" | "tox" | "nox" | "gotestsum" | "ctest" | "bats" | "rspec", _) => Tool::Tests,
-        ("vitest", _) => return with(name, Tool::Tests, &rest.iter().filter(|word| !among(word, "run --run")).cloned().collect::<Vec<_>>()),
+        (
+            "pytest" | "py.test" | "unittest" | "jest" | "mocha" | "ava" | "tap" | "tox" | "nox" | "gotestsum"
+            | "ctest" | "bats" | "rspec",
+            _,
+        ) => Tool::Tests,
+        ("vitest", _) => {
+            return with(
+                name,
+                Tool::Tests,
+                &rest.iter().filter(|word| !among(word, "run --run")).cloned().collect::<Vec<_>>(),
+            );
+        }
         ("node", _) if rest.iter().any(|word| word == "--test") => Tool::Tests,
         ("mypy" | "pyright" | "tsc" | "vue-tsc" | "tsgo" | "ty", _) => Tool::Types,
-        ("flake8" | "pylint" | "eslint" | "oxlint" | "staticcheck" | "shellcheck" | "bandit" | "gocyclo" | "xenon", _) => Tool::Lint,
+        (
+            "flake8" | "pylint" | "eslint" | "oxlint" | "staticcheck" | "shellcheck" | "bandit" | "gocyclo" | "xenon",
+            _,
+        ) => Tool::Lint,
         ("black" | "prettier" | "isort" | "gofmt", _) | ("ruff" | "cargo", "format" | "fmt") => {
-            return rest.iter().any(|word| among(word, "--check --check-only --diff -l")).then(|| (format!("{name} formatting"), Tool::Format, rest.to_vec()));
+            return rest
+                .iter()
+                .any(|word| among(word, "--check --check-only --diff -l"))
+                .then(|| (format!("{name} formatting"), Tool::Format, rest.to_vec()));
         }
         ("size-limit" | "bundlesize" | "nyc" | "c8" | "diff-cover", _) | ("coverage", "report") => Tool::Gauge,
-        ("diff" | "cmp", _) if rest.iter().any(|word| has_word(word, &["expect", "golden", "want", "test", "out"])) => Tool::Gauge,
-        ("ruff" | "biome" | "golangci-lint" | "pre-commit", _) if verb != "install" => return with(name, Tool::Lint, &others),
-        ("cargo" | "cross" | "go" | "deno" | "bun" | "playwright" | "dotnet" | "manage.py", "test" | "nextest" | "tarpaulin" | "llvm-cov") => {
+        ("diff" | "cmp", _) if rest.iter().any(|word| has_word(word, &["expect", "golden", "want", "test", "out"])) => {
+            Tool::Gauge
+        }
+        ("ruff" | "biome" | "golangci-lint" | "pre-commit", _) if verb != "install" => {
+            return with(name, Tool::Lint, &others);
+        }
+        (
+            "cargo" | "cross" | "go" | "deno" | "bun" | "playwright" | "dotnet" | "manage.py",
+            "test" | "nextest" | "tarpaulin" | "llvm-cov",
+        ) => {
             return with(format!("{name} {verb}"), Tool::Tests, &others);
         }
-        ("cargo" | "go" | "deno", "clippy" | "vet" | "lint" | "deny" | "audit") => return with(format!("{name} {verb}"), Tool::Lint, &others),
-        ("mvn" | "mvnw", _) if rest.iter().any(|word| among(word, "test verify package install") || word.ends_with(":check")) || sub.is_none() => {
+        ("cargo" | "go" | "deno", "clippy" | "vet" | "lint" | "deny" | "audit") => {
+            return with(format!("{name} {verb}"), Tool::Lint, &others);
+        }
+        ("mvn" | "mvnw", _)
+            if rest.iter().any(|word| among(word, "test verify package install") || word.ends_with(":check"))
+                || sub.is_none() =>
+        {
             return with("mvn".into(), Tool::Tests, rest);
         }
-        ("gradle" | "gradlew", _) if rest.iter().any(|word| checks(word) || word == "build") => return with("gradle".into(), Tool::Tests, rest),
+        ("gradle" | "gradlew", _) if rest.iter().any(|word| checks(word) || word == "build") => {
+            return with("gradle".into(), Tool::Tests, rest);
+        }
         ("npm" | "pnpm" | "yarn" | "bun", _) if verb != "ci" && !among(verb, "install add i") => {
             return recognise(rest).filter(|inner| inner.1 != Tool::Task).or_else(|| {
                 let script = rest.iter().position(|word| checks(word) && !word.starts_with('-'))?;
-                with(format!("script {}", rest[script]), Tool::Task, &[&rest[..script], &rest[script + 1..]].concat().into_iter().filter(|word| !among(word, "run run-script")).collect::<Vec<_>>())
+                with(
+                    format!("script {}", rest[script]),
+                    Tool::Task,
+                    &[&rest[..script], &rest[script + 1..]]
+                        .concat()
+                        .into_iter()
+                        .filter(|word| !among(word, "run run-script"))
+                        .collect::<Vec<_>>(),
+                )
             });
         }
         ("make" | "just" | "task" | "turbo" | "nx", _) => {
-            return with(format!("{name} {}", rest.iter().find(|word| checks(word) && !word.contains('='))?), Tool::Task, &others);
+            return with(
+                format!("{name} {}", rest.iter().find(|word| checks(word) && !word.contains('='))?),
+                Tool::Task,
+                &others,
+            );
         }
         _ if checks(&name) && (words[start].contains('/') || among(extension(&name), "sh py js mjs")) => Tool::Task,
         _ => return None,
@@ -98,17 +181,36 @@ pub fn all_in(project: &Project, file: u32, text: &str, settings: &[Setting]) ->
         let Some((name, tool, args)) = recognise(&simple.words) else { return };
         let conditions = conditions.iter().cloned().chain(simple.condition).collect();
         let at = Span { file, line: line + simple.row, end: line + simple.row };
-        commands.push(Command { name, tool, args, task: task.to_owned(), harmless: harmless.or(simple.harmless), conditions, at });
+        commands.push(Command {
+            name,
+            tool,
+            args,
+            task: task.to_owned(),
+            harmless: harmless.or(simple.harmless),
+            conditions,
+            at,
+        });
     };
     if among(&name, "makefile gnumakefile justfile") || name.ends_with(".mk") {
         for (line, target, script, is_ignored) in recipes(text) {
             let ignored = is_ignored.then(|| "make is told to ignore its failure".to_owned());
-            shell::commands(&script, Options::default()).into_iter().for_each(|simple| add(simple, line, &target, ignored.clone(), &[]));
+            shell::commands(&script, Options::default())
+                .into_iter()
+                .for_each(|simple| add(simple, line, &target, ignored.clone(), &[]));
         }
     } else if among(extension(&name), "sh bash zsh") || extension(&name).is_empty() {
-        let text = if name == "jenkinsfile" { text.replace("sh '", "").replace("sh \"", "").replace(['\'', '"', '{', '}', '(', ')'], "") } else { text.to_owned() };
+        let text = if name == "jenkinsfile" {
+            text.replace("sh '", "").replace("sh \"", "").replace(['\'', '"', '{', '}', '(', ')'], "")
+        } else {
+            text.to_owned()
+        };
         let options = Options { errexit: name == "jenkinsfile" || path.starts_with(".husky"), pipefail: false };
-        let caught = |row: u32| text.lines().take(row as usize + 1).skip((row as usize).saturating_sub(2)).any(|line| name == "jenkinsfile" && has_word(line, &["catcherror", "warnerror", "returnstatus"]));
+        let caught = |row: u32| {
+            text.lines()
+                .take(row as usize + 1)
+                .skip((row as usize).saturating_sub(2))
+                .any(|line| name == "jenkinsfile" && has_word(line, &["catcherror", "warnerror", "returnstatus"]))
+        };
         for simple in shell::commands(&text, options) {
             let harmless = caught(simple.row).then(|| "the pipeline catches its failure".to_owned());
             add(simple, 1, "", harmless, &[]);
@@ -120,35 +222,72 @@ pub fn all_in(project: &Project, file: u32, text: &str, settings: &[Setting]) ->
             add(Simple { words, row: 0, harmless, condition: None }, call.at.line, "", None, &[]);
         }
     }
-    let modifiers: Vec<&Setting> = settings.iter().filter(|s| among(s.key(), "if when continueonerror allowfailure softfail ignoreerror ignoreoutcome shell")).collect();
+    let modifiers: Vec<&Setting> = settings
+        .iter()
+        .filter(|s| among(s.key(), "if when continueonerror allowfailure softfail ignoreerror ignoreoutcome shell"))
+        .collect();
     for setting in settings {
         let in_scripts = setting.keys.len() > 1 && among(&setting.keys[setting.keys.len() - 2], "scripts tasks");
         let script = match setting.key() {
-            "uses" if has_word(&setting.value, &["golangci-lint", "ruff-action", "pre-commit/action"]) => setting.value.replace("-action", " run ").replace("/action", " run "),
+            "uses" if has_word(&setting.value, &["golangci-lint", "ruff-action", "pre-commit/action"]) => {
+                setting.value.replace("-action", " run ").replace("/action", " run ")
+            }
             "id" if name.contains("pre-commit") => setting.value.clone(),
-            key if in_scripts || among(key, "run script commands command cmd cmds entry") => without_expressions(&setting.value),
+            key if in_scripts || among(key, "run script commands command cmd cmds entry") => {
+                without_expressions(&setting.value)
+            }
             _ => continue,
         };
-        let around: Vec<&&Setting> = modifiers.iter().filter(|other| setting.groups.starts_with(&other.groups) && (!other.groups.is_empty() || other.keys.first() == setting.keys.first())).collect();
+        let around: Vec<&&Setting> = modifiers
+            .iter()
+            .filter(|other| {
+                setting.groups.starts_with(&other.groups)
+                    && (!other.groups.is_empty() || other.keys.first() == setting.keys.first())
+            })
+            .collect();
         let is_off = |other: &&&&Setting| match other.key() {
-            "if" => among(other.value.trim_matches(['$', '{', '}', ' ']).split("&&").map(str::trim).find(|part| among(part, "false 0")).unwrap_or(""), "false 0"),
+            "if" => among(
+                other
+                    .value
+                    .trim_matches(['$', '{', '}', ' '])
+                    .split("&&")
+                    .map(str::trim)
+                    .find(|part| among(part, "false 0"))
+                    .unwrap_or(""),
+                "false 0",
+            ),
             "when" => among(&other.value, "manual never"),
             _ => other.value.eq_ignore_ascii_case("true"),
         };
         let mut harmless = around.iter().find(is_off).map(|other| format!("of `{}: {}`", other.name, other.value));
-        let is_soft = |other: &&Setting| other.is_under(&["softfail", "allowfailure"]) && !other.key().contains("fail") && other.groups.starts_with(&setting.groups);
+        let is_soft = |other: &&Setting| {
+            other.is_under(&["softfail", "allowfailure"])
+                && !other.key().contains("fail")
+                && other.groups.starts_with(&setting.groups)
+        };
         if let Some(soft) = settings.iter().filter(|_| is_ci(path) && settings.len() < 2_000).find(is_soft) {
             harmless = Some(format!("its status `{}` is allowed", soft.value));
         }
         if setting.key() == "commands" && script.starts_with("- ") {
             harmless = Some("tox is told to ignore its failure".into());
         }
-        let conditions: Vec<String> = around.iter().filter(|other| other.key() == "if").map(|other| other.value.clone()).collect();
+        let conditions: Vec<String> =
+            around.iter().filter(|other| other.key() == "if").map(|other| other.value.clone()).collect();
         // GitHub runs `bash -e`, and adds `pipefail` only where the shell is named.
-        let names_bash = modifiers.iter().any(|other| other.key() == "shell" && other.value.contains("bash") && (other.is_under(&["defaults"]) || other.groups == setting.groups));
+        let names_bash = modifiers.iter().any(|other| {
+            other.key() == "shell"
+                && other.value.contains("bash")
+                && (other.is_under(&["defaults"]) || other.groups == setting.groups)
+        });
         let options = Options { errexit: is_ci(path), pipefail: names_bash || path.contains("gitlab") };
-        let task = if in_scripts { &setting.name } else { setting.keys.get(usize::from(setting.keys[0] == "jobs")).unwrap_or(&setting.name) };
-        shell::commands(&script, options).into_iter().for_each(|simple| add(simple, setting.at.line, task, harmless.clone(), &conditions));
+        let task = if in_scripts {
+            &setting.name
+        } else {
+            setting.keys.get(usize::from(setting.keys[0] == "jobs")).unwrap_or(&setting.name)
+        };
+        shell::commands(&script, options)
+            .into_iter()
+            .for_each(|simple| add(simple, setting.at.line, task, harmless.clone(), &conditions));
     }
     commands
 }
@@ -179,13 +318,20 @@ fn recipes(text: &str) -> Vec<(u32, String, String, bool)> {
     };
     while let Some((number, line)) = lines.next() {
         let mut line = line.to_owned();
-        while line.ends_with('\\') && let Some((_, more)) = lines.next() {
+        while line.ends_with('\\')
+            && let Some((_, more)) = lines.next()
+        {
             line = format!("{line}\n{more}");
         }
         if line.starts_with(['\t', ' ']) {
             let script = line.trim_start().trim_start_matches(['@', '+']);
             let is_ignored = script.starts_with('-') || text.contains(".IGNORE");
-            recipes.push((number, target.clone(), expand(script.trim_start_matches(['-', '@']), &variables), is_ignored));
+            recipes.push((
+                number,
+                target.clone(),
+                expand(script.trim_start_matches(['-', '@']), &variables),
+                is_ignored,
+            ));
         } else if let Some((name, value)) = line.split_once('=').filter(|_| !line.starts_with('#')) {
             variables.push((name.trim_end_matches([':', '?', '+', ' ']).to_owned(), expand(value.trim(), &variables)));
         } else if let Some((name, needs)) = line.split_once(':').filter(|_| !line.starts_with(['#', '.'])) {
@@ -213,8 +359,16 @@ fn flags(args: &[String], name: &str) -> Vec<(String, String)> {
         let is_switch = word == "-x" && name != "gradle" || word == "--test" && name == "node";
         flags.push(match word.split_once('=') {
             Some((flag, value)) => (flag.to_owned(), value.to_owned()),
-            None if among(word, VALUED) && !is_switch => (word.clone(), words.next_if(|next| !next.starts_with('-')).cloned().unwrap_or_default()),
-            None if word.len() > 2 && word.starts_with(['-']) && among(&word[..2], "-A -W -D") && name.contains("cargo") => (word[..2].to_owned(), word[2..].to_owned()),
+            None if among(word, VALUED) && !is_switch => {
+                (word.clone(), words.next_if(|next| !next.starts_with('-')).cloned().unwrap_or_default())
+            }
+            None if word.len() > 2
+                && word.starts_with(['-'])
+                && among(&word[..2], "-A -W -D")
+                && name.contains("cargo") =>
+            {
+                (word[..2].to_owned(), word[2..].to_owned())
+            }
             None if word.starts_with('-') => (word.clone(), String::new()),
             None => (String::new(), word.clone()),
         });
@@ -239,27 +393,56 @@ const CEILINGS: &str = "--max-warnings --reruns --retry --retries --rerun-fails 
 
 /// How `new` is weaker than `old`, and whether that is certain. `loses_files` says whether a change from one list of
 /// paths to another leaves out a file.
-pub fn weakened_arguments(old: &Command, new: &Command, loses_files: impl Fn(&[String], &[String]) -> Option<bool>) -> Option<(String, bool)> {
+pub fn weakened_arguments(
+    old: &Command,
+    new: &Command,
+    loses_files: impl Fn(&[String], &[String]) -> Option<bool>,
+) -> Option<(String, bool)> {
     let (was, is) = (flags(&old.args, &old.name), flags(&new.args, &new.name));
     let shown = |(flag, value): &(String, String)| format!("`{}`", format!("{flag} {value}").trim());
-    let value = |all: &[(String, String)], flag: &str| all.iter().find(|(other, _)| other == flag).and_then(|(_, value)| value.parse::<f64>().ok());
+    let value = |all: &[(String, String)], flag: &str| {
+        all.iter().find(|(other, _)| other == flag).and_then(|(_, value)| value.parse::<f64>().ok())
+    };
     for added in is.iter().filter(|flag| !was.contains(flag)) {
         let (flag, given) = (added.0.as_str(), added.1.as_str());
-        let narrows = among(flag, NARROWING) && !among(given, "false no") && !(flag == "--test" && new.name == "node")
+        let narrows = among(flag, NARROWING)
+            && !among(given, "false no")
+            && !(flag == "--test" && new.name == "node")
             && !(flag == "--tests" && new.tool == Tool::Lint)
             || flag == "-x" && new.name == "gradle"
-            || flag == "-p" && (given.starts_with("no:") && given != "no:cacheprovider" || new.name.starts_with("cargo"))
-            || flag.starts_with("-D") && flag.ends_with(".skip") && has_word(flag, &["checkstyle", "jacoco", "pmd", "spotbugs"])
+            || flag == "-p"
+                && (given.starts_with("no:") && given != "no:cacheprovider" || new.name.starts_with("cargo"))
+            || flag.starts_with("-D")
+                && flag.ends_with(".skip")
+                && has_word(flag, &["checkstyle", "jacoco", "pmd", "spotbugs"])
             || flag == "--quiet" && new.name == "eslint";
-        let filters = |text: &str| text.contains("grep -") && text.split("grep -").skip(1).any(|rest| rest.split(' ').next().is_some_and(|flags| flags.contains('v')));
-        let left_out = || given.rsplit("grep -").next().unwrap_or_default().split(|c: char| !c.is_alphanumeric()).skip(1).filter(|word| word.len() > 2);
-        if filters(given) && left_out().any(|word| !super::is_by_product(word) && !old.args.iter().any(|arg| arg.contains(word))) {
+        let filters = |text: &str| {
+            text.contains("grep -")
+                && text
+                    .split("grep -")
+                    .skip(1)
+                    .any(|rest| rest.split(' ').next().is_some_and(|flags| flags.contains('v')))
+        };
+        let left_out = || {
+            given
+                .rsplit("grep -")
+                .next()
+                .unwrap_or_default()
+                .split(|c: char| !c.is_alphanumeric())
+                .skip(1)
+                .filter(|word| word.len() > 2)
+        };
+        if filters(given)
+            && left_out().any(|word| !super::is_by_product(word) && !old.args.iter().any(|arg| arg.contains(word)))
+        {
             return Some(("now leaves packages out with `grep -v`".into(), true));
         }
         if narrows && !super::is_by_product(given) && !given.contains('$') {
             return Some((format!("now has {}", shown(added)), true));
         }
-        if among(flag, CEILINGS) && value(&is, flag) > value(&was, flag).or(flag.contains("re").then_some(0.0)).or(Some(f64::INFINITY)) {
+        if among(flag, CEILINGS)
+            && value(&is, flag) > value(&was, flag).or(flag.contains("re").then_some(0.0)).or(Some(f64::INFINITY))
+        {
             return Some((format!("now allows {}", shown(added)), true));
         }
         if flag == "-p" && new.name == "pytest" && !given.starts_with("no:") {
@@ -271,20 +454,27 @@ pub fn weakened_arguments(old: &Command, new: &Command, loses_files: impl Fn(&[S
         if among(flag, FLOORS) && value(&is, flag) < value(&was, flag) && is.iter().any(|(other, _)| other == flag) {
             return Some((format!("had {} and now asks for less", shown(dropped)), true));
         }
-        let is_gone = !is.iter().any(|(other, _)| other == flag || among(flag, "--all --workspace") && among(other, "--all --workspace"));
+        let is_gone = !is
+            .iter()
+            .any(|(other, _)| other == flag || among(flag, "--all --workspace") && among(other, "--all --workspace"));
         let is_denial = flag == "-D" || flag == "-W" && dropped.1 == "error";
         if (among(flag, STRICT) || among(flag, FLOORS) || flag == "--max-warnings") && is_gone || is_denial {
             return Some((format!("no longer has {}", shown(dropped)), true));
         }
     }
     let operands = |all: &'_ [(String, String)]| -> Vec<String> {
-        all.iter().filter(|(flag, value)| flag.is_empty() && !value.contains(['$', '{'])).map(|(_, value)| value.clone()).collect()
+        all.iter()
+            .filter(|(flag, value)| flag.is_empty() && !value.contains(['$', '{']))
+            .map(|(_, value)| value.clone())
+            .collect()
     };
     let (was, is) = (operands(&was), operands(&is));
     if among(&new.name, "mvn gradle") {
-        let has = |goals: &[String], names: &str| goals.iter().any(|goal| among(goal, names) || goal.ends_with(":check"));
+        let has =
+            |goals: &[String], names: &str| goals.iter().any(|goal| among(goal, names) || goal.ends_with(":check"));
         let full = "verify install deploy check build";
-        return (has(&was, full) && !has(&is, full)).then(|| ("stops before the checks that follow the unit tests".to_owned(), false));
+        return (has(&was, full) && !has(&is, full))
+            .then(|| ("stops before the checks that follow the unit tests".to_owned(), false));
     }
     if was == is || matches!(new.tool, Tool::Task | Tool::Gauge) && !was.is_empty() {
         return None;
@@ -292,6 +482,7 @@ pub fn weakened_arguments(old: &Command, new: &Command, loses_files: impl Fn(&[S
     let narrower = format!("now covers only `{}`", is.join(" "));
     match loses_files(&was, &is) {
         Some(lost) => lost.then_some((narrower, true)),
-        None => (!is.is_empty() && (was.is_empty() || was.iter().any(|path| !is.contains(path)))).then_some((narrower, false)),
+        None => (!is.is_empty() && (was.is_empty() || was.iter().any(|path| !is.contains(path))))
+            .then_some((narrower, false)),
     }
 }

@@ -25,8 +25,18 @@ pub fn settings(project: &Project, file: u32, text: &str) -> Result<Vec<Setting>
     let path = project.path(file);
     let name = file_name(path).to_ascii_lowercase();
     let is_fragment = project.changed(file).is_some_and(|(file, _)| file.change.fragments.is_some());
-    let mut flat = Flat { text, file, keys: Vec::new(), groups: Vec::new(), next_group: 0, settings: Vec::new(), is_too_deep: false };
-    let is_json = text.trim_start().starts_with(['{', '[']) && name.ends_with("rc") && !among(&name, ".coveragerc .pylintrc pylintrc");
+    let mut flat = Flat {
+        text,
+        file,
+        keys: Vec::new(),
+        groups: Vec::new(),
+        next_group: 0,
+        settings: Vec::new(),
+        is_too_deep: false,
+    };
+    let is_json = text.trim_start().starts_with(['{', '['])
+        && name.ends_with("rc")
+        && !among(&name, ".coveragerc .pylintrc pylintrc");
     let is_valid = match extension(&name) {
         "json" | "jsonc" | "xml" if is_fragment => flat.loose_lines(),
         _ if Lang::of(path).is_some() => project.unit(file).is_some_and(|unit| flat.code(&unit.root)),
@@ -51,16 +61,25 @@ pub fn settings(project: &Project, file: u32, text: &str) -> Result<Vec<Setting>
 
 fn unquoted(text: &str) -> &str {
     let text = text.trim();
-    let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| text.len() >= 2 * quote.len() && text.starts_with(quote) && text.ends_with(quote));
+    let quote = ["\"\"\"", "'''", "\"", "'"]
+        .into_iter()
+        .find(|quote| text.len() >= 2 * quote.len() && text.starts_with(quote) && text.ends_with(quote));
     quote.map_or(text, |quote| &text[quote.len()..text.len() - quote.len()])
 }
 
 impl Flat<'_> {
     fn put(&mut self, value: &str, line: usize) {
         let plain = |key: &String| key.to_ascii_lowercase().replace(['-', '_'], "");
-        let at = Span { file: self.file, line: line as u32, end: (line + value.trim_end().matches('\n').count()) as u32 };
+        let at =
+            Span { file: self.file, line: line as u32, end: (line + value.trim_end().matches('\n').count()) as u32 };
         let name = self.keys.last().cloned().unwrap_or_default();
-        self.settings.push(Setting { keys: self.keys.iter().map(plain).collect(), name, value: value.to_owned(), groups: self.groups.clone(), at });
+        self.settings.push(Setting {
+            keys: self.keys.iter().map(plain).collect(),
+            name,
+            value: value.to_owned(),
+            groups: self.groups.clone(),
+            at,
+        });
     }
 
     fn under<'k>(&mut self, keys: impl IntoIterator<Item = &'k str>, inside: impl FnOnce(&mut Self)) {
@@ -94,7 +113,8 @@ impl Flat<'_> {
 
     fn toml(&mut self, node: Raw, depth: usize) {
         let (text, children) = (self.text, self.children(node, depth));
-        let rest = |flat: &mut Self, from: usize| children.iter().skip(from).for_each(|child| flat.toml(*child, depth + 1));
+        let rest =
+            |flat: &mut Self, from: usize| children.iter().skip(from).for_each(|child| flat.toml(*child, depth + 1));
         match (node.kind(), children.first()) {
             ("pair", Some(key)) => self.under(toml_keys(&text[key.byte_range()]), |flat| rest(flat, 1)),
             ("table" | "table_array_element", Some(key)) => {
@@ -151,7 +171,12 @@ impl Flat<'_> {
 
     fn xml(&mut self) -> bool {
         let options = roxmltree::ParsingOptions { allow_dtd: true, nodes_limit: 1 << 20, ..Default::default() };
-        self.is_too_deep = self.text.matches('<').count().saturating_sub(2 * (self.text.matches("</").count() + self.text.matches("/>").count())) > 20_000;
+        self.is_too_deep = self
+            .text
+            .matches('<')
+            .count()
+            .saturating_sub(2 * (self.text.matches("</").count() + self.text.matches("/>").count()))
+            > 20_000;
         if self.is_too_deep {
             return false;
         }
@@ -168,16 +193,20 @@ impl Flat<'_> {
         // A plugin is known by its artifact, and a Checkstyle module or property by its name.
         let label = child("artifactId").filter(|_| node.parent_element().is_some()).or(node.attribute("name"));
         let tag = node.tag_name().name();
-        let keys: Vec<&str> = if tag.contains('.') { tag.split('.').collect() } else { [tag].into_iter().chain(label).collect() };
+        let keys: Vec<&str> =
+            if tag.contains('.') { tag.split('.').collect() } else { [tag].into_iter().chain(label).collect() };
         self.under(keys, |flat| {
-            if let Some(value) = node.attribute("value").or(node.text().map(str::trim).filter(|text| !text.is_empty())) {
+            if let Some(value) = node.attribute("value").or(node.text().map(str::trim).filter(|text| !text.is_empty()))
+            {
                 flat.put(value, line);
             } else if tag == "module" || tag == "suppress" {
                 flat.under([if tag == "module" { "enable" } else { "ignore" }], |flat| {
                     flat.put(&node.attributes().map(|attribute| attribute.value()).collect::<Vec<_>>().join(" "), line);
                 });
             }
-            flat.grouped(|flat| node.children().filter(roxmltree::Node::is_element).for_each(|child| flat.element(child, newlines)));
+            flat.grouped(|flat| {
+                node.children().filter(roxmltree::Node::is_element).for_each(|child| flat.element(child, newlines))
+            });
         });
     }
 
@@ -194,7 +223,9 @@ impl Flat<'_> {
             let is_command = key.contains("command") || key.contains("opts");
             let items: Vec<&str> = match key.trim() {
                 _ if is_command => vec![value.trim()],
-                "testpaths" | "norecursedirs" | "python_files" | "python_functions" | "python_classes" => value.split_whitespace().collect(),
+                "testpaths" | "norecursedirs" | "python_files" | "python_functions" | "python_classes" => {
+                    value.split_whitespace().collect()
+                }
                 _ => value.split(" #").next().unwrap_or(value).split(',').map(str::trim).collect(),
             };
             for item in items.into_iter().filter(|item| !item.is_empty()) {
@@ -210,7 +241,11 @@ impl Flat<'_> {
             for part in line.split(" //").next().unwrap_or(line).split_inclusive(['{', '}', ';']) {
                 let statement = part.trim_end_matches(['{', '}', ';']).trim();
                 let (key, value) = statement.split_once(['=', ' ', '(']).unwrap_or((statement, ""));
-                let values = value.trim_matches([' ', '=', '(', ')', '[', ']']).trim_end_matches(".toBigDecimal(").split(',').map(unquoted);
+                let values = value
+                    .trim_matches([' ', '=', '(', ')', '[', ']'])
+                    .trim_end_matches(".toBigDecimal(")
+                    .split(',')
+                    .map(unquoted);
                 if part.ends_with('{') && self.keys.len() < MAX_DEPTH {
                     if statement == "useJUnitPlatform" {
                         self.under([statement], |flat| flat.put("true", i + 1));
@@ -228,7 +263,9 @@ impl Flat<'_> {
     }
 
     fn list(&mut self, key: &str) -> bool {
-        for (i, line) in self.text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#')) {
+        for (i, line) in
+            self.text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))
+        {
             self.under([key], |flat| flat.put(line.trim(), i + 1));
         }
         true
@@ -239,13 +276,22 @@ impl Flat<'_> {
         let mut list = "";
         for (i, line) in self.text.lines().enumerate() {
             let line = line.trim().trim_end_matches(',');
-            let tagged = line.strip_prefix('<').and_then(|rest| rest.split_once('>')).map(|(key, rest)| (key, rest.split('<').next().unwrap_or("")));
+            let tagged = line
+                .strip_prefix('<')
+                .and_then(|rest| rest.split_once('>'))
+                .map(|(key, rest)| (key, rest.split('<').next().unwrap_or("")));
             let (key, value) = tagged.or(line.split_once("\":")).unwrap_or((list, line));
             list = key.trim_matches('"');
-            let values: Vec<&str> = if value.trim().starts_with('[') { value.trim_matches([' ', '[', ']']).split(',').collect() } else { vec![value] };
+            let values: Vec<&str> = if value.trim().starts_with('[') {
+                value.trim_matches([' ', '[', ']']).split(',').collect()
+            } else {
+                vec![value]
+            };
             for value in values.into_iter().map(unquoted).filter(|value| !among(value, "{ } ]") && !value.is_empty()) {
                 let is_script = tagged.is_none() && (value.contains(' ') || list.contains("test"));
-                self.under(is_script.then_some("scripts").into_iter().chain(list.split('.')), |flat| flat.put(value, i + 1));
+                self.under(is_script.then_some("scripts").into_iter().chain(list.split('.')), |flat| {
+                    flat.put(value, i + 1)
+                });
             }
         }
         true
@@ -254,8 +300,10 @@ impl Flat<'_> {
 
 fn toml_keys(dotted: &str) -> Vec<&str> {
     let mut quoted = false;
-    dotted.split(|c| {
-        quoted ^= c == '"' || c == '\'';
-        c == '.' && !quoted
-    }).collect()
+    dotted
+        .split(|c| {
+            quoted ^= c == '"' || c == '\'';
+            c == '.' && !quoted
+        })
+        .collect()
 }

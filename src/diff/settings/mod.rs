@@ -49,10 +49,12 @@ pub struct Harness {
 impl Harness {
     pub fn of(project: &Project) -> [Self; 2] {
         let holds_settings = |file: &&File| {
-            matches!(file.class, Class::Settings | Class::Manifest | Class::Script) || file_name(file.path(Side::New)) == "conftest.py"
+            matches!(file.class, Class::Settings | Class::Manifest | Class::Script)
+                || file_name(file.path(Side::New)) == "conftest.py"
         };
         let files: Vec<&File> = project.files.iter().filter(holds_settings).collect();
-        let read: Vec<[Self; 2]> = files.par_iter().map(|file| SIDES.map(|side| Self::of_file(project, file.id(side), file.class))).collect();
+        let read: Vec<[Self; 2]> =
+            files.par_iter().map(|file| SIDES.map(|side| Self::of_file(project, file.id(side), file.class))).collect();
         let mut sides: [Self; 2] = Default::default();
         for (all, one) in read.into_iter().flat_map(|pair| [0, 1].into_iter().zip(pair)) {
             sides[all].settings.extend(one.settings);
@@ -65,11 +67,16 @@ impl Harness {
     pub fn of_file(project: &Project, id: u32, class: Class) -> Self {
         let Some(text) = project.text(id) else { return Self::default() };
         // A file that is moved to where no tool looks sets nothing.
-        if project.changed(id).is_some() && class != Class::Test && !matches!(project.class_of(id), Class::Settings | Class::Manifest | Class::Script) {
+        if project.changed(id).is_some()
+            && class != Class::Test
+            && !matches!(project.class_of(id), Class::Settings | Class::Manifest | Class::Script)
+        {
             return Self::default();
         }
         match flatten::settings(project, id, &text) {
-            Ok(settings) => Self { commands: commands::all_in(project, id, &text, &settings), settings, unread: Vec::new() },
+            Ok(settings) => {
+                Self { commands: commands::all_in(project, id, &text, &settings), settings, unread: Vec::new() }
+            }
             Err(reason) => Self { unread: vec![(id, reason)], ..Self::default() },
         }
     }

@@ -14,14 +14,37 @@ pub fn is_by_product(pattern: &str) -> bool {
 /// Tells whether `pattern`, in a file in `home`, chooses a path. Tools differ in their dialects; this reads them all
 /// loosely: as a folder, a glob at any depth, or a simple regular expression.
 pub fn selects(pattern: &str, home: &str) -> impl Fn(&str) -> bool + use<> {
-    let mut glob = pattern.split("::").next().unwrap_or(pattern).replace("<rootDir>", "").replace(".*/", "*/").replace("\\.", ".").replace("...", "*");
-    for (extended, plain) in [("?(x)", "{,x}"), ("?(*.)", "*"), ("?(c|m)", "{,c,m}"), ("+(", "{"), ("@(", "{"), ("(", "{"), (")", "}"), ("|", ",")] {
+    let mut glob = pattern
+        .split("::")
+        .next()
+        .unwrap_or(pattern)
+        .replace("<rootDir>", "")
+        .replace(".*/", "*/")
+        .replace("\\.", ".")
+        .replace("...", "*");
+    for (extended, plain) in [
+        ("?(x)", "{,x}"),
+        ("?(*.)", "*"),
+        ("?(c|m)", "{,c,m}"),
+        ("+(", "{"),
+        ("@(", "{"),
+        ("(", "{"),
+        (")", "}"),
+        ("|", ","),
+    ] {
         glob = glob.replace(extended, plain);
     }
     let glob = glob.trim_start_matches(['^', '!']).trim_start_matches("./").trim_end_matches('$').trim_matches('/');
     let glob = if glob == "." || glob.is_empty() { "*" } else { glob };
-    let forms = [format!("**/{glob}"), format!("**/{glob}/**"), format!("**/{glob}.*"), format!("**/{}/**", glob.replace('.', "/")), format!("**/{}.*", glob.replace('.', "/"))];
-    let matchers: Vec<GlobMatcher> = forms.iter().filter_map(|form| Some(Glob::new(form).ok()?.compile_matcher())).collect();
+    let forms = [
+        format!("**/{glob}"),
+        format!("**/{glob}/**"),
+        format!("**/{glob}.*"),
+        format!("**/{}/**", glob.replace('.', "/")),
+        format!("**/{}.*", glob.replace('.', "/")),
+    ];
+    let matchers: Vec<GlobMatcher> =
+        forms.iter().filter_map(|form| Some(Glob::new(form).ok()?.compile_matcher())).collect();
     let home = if home.starts_with('.') { String::new() } else { home.to_owned() };
     move |path| path.starts_with(&home) && matchers.iter().any(|matcher| matcher.is_match(path))
 }

@@ -36,7 +36,8 @@ struct Reader<'a> {
 pub fn commands(text: &str, mut options: Options) -> Vec<Simple> {
     let Some(tree) = tree_of(&tree_sitter_bash::LANGUAGE.into(), text, None) else { return Vec::new() };
     options.errexit |= text.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains(" -e"));
-    let mut reader = Reader { text, options, has_exited: false, condition: None, variables: Vec::new(), commands: Vec::new() };
+    let mut reader =
+        Reader { text, options, has_exited: false, condition: None, variables: Vec::new(), commands: Vec::new() };
     reader.read(tree.root_node(), None, true, 0);
     reader.commands
 }
@@ -58,7 +59,11 @@ impl<'a> Reader<'a> {
 
     /// Whether running this ends in a failure, or records one.
     fn fails(&self, node: Node) -> bool {
-        let words: Vec<&str> = self.text(node).split(|c: char| c.is_whitespace() || "(){};".contains(c)).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> = self
+            .text(node)
+            .split(|c: char| c.is_whitespace() || "(){};".contains(c))
+            .filter(|word| !word.is_empty())
+            .collect();
         words.windows(2).any(|pair| among(pair[0], "exit return") && pair[1] != "0")
             || words.last() == Some(&"exit")
             || words.first().is_some_and(|word| among(word, "false die fail fatal abort error"))
@@ -68,12 +73,19 @@ impl<'a> Reader<'a> {
     /// Whether the script exits with a variable, or tests it.
     fn is_exit_status(&self, name: &str) -> bool {
         let uses = |line: &str| line.contains(&format!("${name}")) || line.contains(&format!("${{{name}"));
-        !name.is_empty() && self.text.lines().any(|line| uses(line) && (line.contains("exit") || line.contains('[') || line.contains("test ")))
+        !name.is_empty()
+            && self
+                .text
+                .lines()
+                .any(|line| uses(line) && (line.contains("exit") || line.contains('[') || line.contains("test ")))
     }
 
     /// `is_last` says whether the status of `node` is the script's.
     fn read(&mut self, node: Node, harmless: Option<&str>, is_last: bool, depth: usize) {
-        let children: Vec<Node> = node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment" && depth < MAX_DEPTH).collect();
+        let children: Vec<Node> = node
+            .named_children(&mut node.walk())
+            .filter(|child| child.kind() != "comment" && depth < MAX_DEPTH)
+            .collect();
         match node.kind() {
             "command" => self.command(node, &children, harmless, depth),
             "variable_assignment" => {
@@ -85,7 +97,8 @@ impl<'a> Reader<'a> {
             "list" if children.len() == 2 => {
                 let is_or = node.child(1).is_some_and(|operator| operator.kind() == "||");
                 let is_retry = self.text(children[0]) == self.text(children[1]);
-                let rescue = format!("`|| {}` follows it", self.text(children[1]).split_whitespace().next().unwrap_or_default());
+                let rescue =
+                    format!("`|| {}` follows it", self.text(children[1]).split_whitespace().next().unwrap_or_default());
                 let is_rescued = is_or && (is_retry || !self.fails(children[1]));
                 self.read(children[0], harmless.or(is_rescued.then_some(&rescue)), is_last, depth + 1);
                 let is_test = children[0].kind() == "test_command" || self.text(children[0]).starts_with("test ");
@@ -101,7 +114,14 @@ impl<'a> Reader<'a> {
                     self.read(*child, harmless.or(hidden), is_last, depth + 1);
                 }
             }
-            "negated_command" => children.iter().for_each(|child| self.read(*child, harmless.or(Some("`!` inverts it").filter(|_| self.condition.is_none())), is_last, depth + 1)),
+            "negated_command" => children.iter().for_each(|child| {
+                self.read(
+                    *child,
+                    harmless.or(Some("`!` inverts it").filter(|_| self.condition.is_none())),
+                    is_last,
+                    depth + 1,
+                )
+            }),
             "if_statement" | "while_statement" | "elif_clause" if !children.is_empty() => {
                 let ignored = (!self.fails(node)).then_some("an `if` takes its status");
                 let outer = self.condition.replace(String::new());
@@ -115,7 +135,9 @@ impl<'a> Reader<'a> {
                 children.iter().for_each(|child| self.read(*child, harmless, true, depth + 1));
                 self.condition = outer;
             }
-            "redirected_statement" => children.iter().take(1).for_each(|child| self.read(*child, harmless, is_last, depth + 1)),
+            "redirected_statement" => {
+                children.iter().take(1).for_each(|child| self.read(*child, harmless, is_last, depth + 1))
+            }
             _ => self.sequence(&children, harmless, is_last, depth),
         }
     }
@@ -124,7 +146,8 @@ impl<'a> Reader<'a> {
         for (i, statement) in statements.iter().enumerate() {
             let next = statements.get(i + 1).filter(|next| !among(next.kind(), "else_clause elif_clause"));
             let is_saved = next.is_some_and(|next| self.text(*next).contains("$?") && self.fails(*next));
-            let is_background = statement.next_sibling().is_some_and(|token| token.kind() == "&") && !self.text.contains("wait $");
+            let is_background =
+                statement.next_sibling().is_some_and(|token| token.kind() == "&") && !self.text.contains("wait $");
             let lost = match () {
                 () if is_background => Some("it runs in the background"),
                 () if next.is_some() && !self.options.errexit && !is_saved => Some("the script goes on after it fails"),
@@ -135,7 +158,11 @@ impl<'a> Reader<'a> {
     }
 
     fn command(&mut self, node: Node, children: &[Node], harmless: Option<&str>, depth: usize) {
-        let words: Vec<String> = children.iter().filter(|child| !child.kind().ends_with("redirect")).flat_map(|child| self.words(*child)).collect();
+        let words: Vec<String> = children
+            .iter()
+            .filter(|child| !child.kind().ends_with("redirect"))
+            .flat_map(|child| self.words(*child))
+            .collect();
         let text = self.text;
         for inner in children.iter().filter(|child| child.kind() != "word" && text[child.byte_range()].contains("$(")) {
             self.read(*inner, Some("only its output is used"), false, depth + 1);
@@ -146,7 +173,9 @@ impl<'a> Reader<'a> {
                     let is_on = if word.starts_with(['-', '+']) { word } else { &words[i - 1] }.starts_with('-');
                     match word.as_str() {
                         "pipefail" => self.options.pipefail = is_on,
-                        word if word == "errexit" || word.starts_with(['-', '+']) && word.contains('e') => self.options.errexit = is_on,
+                        word if word == "errexit" || word.starts_with(['-', '+']) && word.contains('e') => {
+                            self.options.errexit = is_on
+                        }
                         _ => {}
                     }
                 }
@@ -157,7 +186,12 @@ impl<'a> Reader<'a> {
                 let is_never = self.condition.as_deref() == Some("false");
                 let unreached = (self.has_exited || is_never).then_some("the script ends well without it");
                 let condition = self.condition.clone().filter(|condition| !condition.is_empty());
-                self.commands.push(Simple { words, row: node.start_position().row as u32, harmless: harmless.or(unreached).map(str::to_owned), condition });
+                self.commands.push(Simple {
+                    words,
+                    row: node.start_position().row as u32,
+                    harmless: harmless.or(unreached).map(str::to_owned),
+                    condition,
+                });
             }
         }
     }

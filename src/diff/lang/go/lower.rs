@@ -5,7 +5,9 @@ use crate::diff::syntax::{Kind, Node};
 
 pub fn leaf(p: &Piece) -> Option<Node> {
     Some(match p.kind {
-        "identifier" | "field_identifier" | "package_identifier" | "blank_identifier" | "iota" | "dot" => p.word(Kind::Name),
+        "identifier" | "field_identifier" | "package_identifier" | "blank_identifier" | "iota" | "dot" => {
+            p.word(Kind::Name)
+        }
         "int_literal" | "float_literal" => p.number(),
         "interpreted_string_literal" | "rune_literal" => p.string(false),
         "raw_string_literal" => p.string(true),
@@ -20,8 +22,16 @@ pub fn leaf(p: &Piece) -> Option<Node> {
 pub fn build(p: &Piece) -> Option<Node> {
     Some(match p.kind {
         "package_clause" | "empty_statement" => return None,
-        "source_file" | "block" | "statement_list" | "import_declaration" | "import_spec_list" | "var_declaration"
-        | "var_spec_list" | "const_declaration" | "type_declaration" | "field_declaration_list" => p.block(),
+        "source_file"
+        | "block"
+        | "statement_list"
+        | "import_declaration"
+        | "import_spec_list"
+        | "var_declaration"
+        | "var_spec_list"
+        | "const_declaration"
+        | "type_declaration"
+        | "field_declaration_list" => p.block(),
         "expression_statement" | "parenthesized_expression" | "literal_element" => p.nth(0),
         "labeled_statement" => p.nth(1),
         "expression_list" => p.one_or_list(p.all()),
@@ -32,9 +42,7 @@ pub fn build(p: &Piece) -> Option<Node> {
             let opening = if p.kind == "map_type" { "map[_]" } else { "[]" };
             p.make(Kind::Type, format!("{opening}struct"), p.all().next_back()?.kids.to_vec())
         }
-        "field_declaration" => {
-            p.block_of(p.fields("name").map(|name| p.declare(name, p.get("tag"), p.get("type"))))
-        }
+        "field_declaration" => p.block_of(p.fields("name").map(|name| p.declare(name, p.get("tag"), p.get("type")))),
         "type_spec" | "type_alias" => {
             let declared = p.get("type");
             let bases = p.list(Some(declared.clone()).filter(|declared| declared.kids.is_empty()));
@@ -95,13 +103,13 @@ pub fn build(p: &Piece) -> Option<Node> {
             p.list(p.fields("name").chain(unnamed).map(|name| p.param(name, p.get("type"), Node::nil())))
         }
         "parameter_list" => p.list(p.all().flat_map(|group| group.kids.to_vec())),
-        "function_declaration" | "func_literal" => {
-            function(p, &p.get("body"))
-        }
+        "function_declaration" | "func_literal" => function(p, &p.get("body")),
         "method_declaration" => {
             let receiver = p.get("receiver").kid(0).clone();
             let this = receiver.kid(0);
-            let body = p.get("body").rewrite(&mut |node| if node == *this && !this.is_nil() { node.with_text("self") } else { node });
+            let body = p
+                .get("body")
+                .rewrite(&mut |node| if node == *this && !this.is_nil() { node.with_text("self") } else { node });
             let method = function(p, &body);
             let owner = receiver.kid(1).text.trim_start_matches('*').split('[').next()?.to_owned();
             p.make(Kind::Class, owner, [Node::nil(), p.block_of([method]), Node::nil()])
@@ -122,7 +130,9 @@ fn function(p: &Piece, body: &Node) -> Node {
     let names = || results.iter().map(|result| result.kid(0).clone()).filter(|name| !name.is_nil());
     let mut body = body.clone();
     if names().next().is_some() && !body.is_nil() {
-        let returned = body.rewrite(&mut |step| if step.is(Kind::Return) && step.kids.is_empty() { step.with_kids([p.one_or_list(names())]) } else { step });
+        let returned = body.rewrite(&mut |step| {
+            if step.is(Kind::Return) && step.kids.is_empty() { step.with_kids([p.one_or_list(names())]) } else { step }
+        });
         let declared = names().map(|name| Node::assign("let", name.clone(), Node::nil(), name.at));
         body = body.with_kids(declared.chain(returned.kids.iter().cloned()));
     }
@@ -138,7 +148,9 @@ fn typed(p: &Piece, declared: &str, fields: &[Node], value: &Node) -> Node {
     }
     let declared = declared.trim_start_matches('*');
     let make = |kind, text: &str, kids: Vec<Node>| Node::new(kind, text, kids, value.at);
-    if let Some((opening, element)) = declared.split_once(']').filter(|_| declared.starts_with('[') || declared.starts_with("map[")) {
+    if let Some((opening, element)) =
+        declared.split_once(']').filter(|_| declared.starts_with('[') || declared.starts_with("map["))
+    {
         let item = |item: &Node| match item.kind {
             Kind::Pair => {
                 let entry = p.entry(item.kid(0).clone(), typed(p, element, fields, item.kid(1)));
@@ -154,5 +166,9 @@ fn typed(p: &Piece, declared: &str, fields: &[Node], value: &Node) -> Node {
         (_, Some(field)) => item.wrapped(Kind::Keyword, &field.kid(0).text),
         _ => item.clone(),
     };
-    make(Kind::Record, declared.rsplit('.').next().unwrap_or(declared), value.kids.iter().enumerate().map(field).collect())
+    make(
+        Kind::Record,
+        declared.rsplit('.').next().unwrap_or(declared),
+        value.kids.iter().enumerate().map(field).collect(),
+    )
 }

@@ -12,7 +12,8 @@ pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
         }
     }
     let suffix = path.trim_end_matches("_test.go").rsplit('_').next().unwrap_or_default();
-    if among(suffix, "windows darwin plan9 js wasm freebsd openbsd netbsd solaris aix android ios 386 arm arm64 s390x") {
+    if among(suffix, "windows darwin plan9 js wasm freebsd openbsd netbsd solaris aix android ios 386 arm arm64 s390x")
+    {
         let at = parsed.root.at.first_line();
         scope.skips.push(Skip { how: "the file's name".into(), when: constraint(suffix, at).negated(), at });
     }
@@ -29,10 +30,20 @@ pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
         }
     }
     // Ginkgo declares its specs in the value of a nameless variable.
-    for item in items.iter().filter(|item| item.is(Kind::Assign) && item.kid(0).text == "_" && item.kid(1).is(Kind::Call)) {
+    for item in
+        items.iter().filter(|item| item.is(Kind::Assign) && item.kid(0).text == "_" && item.kid(1).is(Kind::Call))
+    {
         let mut inner = scope.clone();
-        let is_marked = |call: &&Node| call.last_name().strip_prefix(['P', 'X', 'F']).is_some_and(|name| among(name, "It Entry Describe DescribeTable Context When"));
-        inner.skips.extend(item.calls().filter(is_marked).map(|call| Skip { how: format!("`{}`", call.last_name()), when: call.with_kids(call.kids.iter().take(2).cloned()), at: call.at.first_line() }));
+        let is_marked = |call: &&Node| {
+            call.last_name()
+                .strip_prefix(['P', 'X', 'F'])
+                .is_some_and(|name| among(name, "It Entry Describe DescribeTable Context When"))
+        };
+        inner.skips.extend(item.calls().filter(is_marked).map(|call| Skip {
+            how: format!("`{}`", call.last_name()),
+            when: call.with_kids(call.kids.iter().take(2).cloned()),
+            at: call.at.first_line(),
+        }));
         let func = Node::new(Kind::Func, item.kid(1).kid(1).text.clone(), [Node::nil(), item.kid(1).clone()], item.at);
         tests.push(inner.test(&func, item.kid(1).clone()));
     }
@@ -40,7 +51,8 @@ pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
     for (owner, func) in methods().filter(|(_, func)| func.is(Kind::Func) && is_named(func, "Test")) {
         let mut inner = scope.inside(owner);
         // A suite runs only if some test function hands it to the runner.
-        inner.collected &= items.iter().any(|item| item.is(Kind::Func) && item.mentions(owner)) || !items.iter().any(|item| item.is_a(Kind::Class, owner) && !item.kid(0).is_nil());
+        inner.collected &= items.iter().any(|item| item.is(Kind::Func) && item.mentions(owner))
+            || !items.iter().any(|item| item.is_a(Kind::Class, owner) && !item.kid(0).is_nil());
         inner.setup.extend(hooks.iter().filter(|(other, _)| *other == owner).map(|(_, hook)| hook.kid(1).clone()));
         tests.push(inner.test(func, func.kid(1).clone()));
     }

@@ -13,9 +13,12 @@ pub fn leaf(p: &Piece) -> Option<Node> {
         "string_literal" | "character_literal" => p.string(false),
         "true" | "false" => Node::boolean(p.kind == "true", p.at),
         "null_literal" => p.null(),
-        "type_identifier" | "scoped_type_identifier" | "type_arguments" | "type_parameters" | "throws" | "dimensions" => {
-            p.type_name()
-        }
+        "type_identifier"
+        | "scoped_type_identifier"
+        | "type_arguments"
+        | "type_parameters"
+        | "throws"
+        | "dimensions" => p.type_name(),
         kind if kind.ends_with("_type") && kind != "catch_type" => p.type_name(),
         kind if kind.ends_with("integer_literal") || kind.ends_with("point_literal") => p.number(),
         _ => return None,
@@ -26,14 +29,35 @@ pub fn build(p: &Piece) -> Option<Node> {
     let name = |declared: Node| Node::leaf(Kind::Name, declared.last_name(), declared.at);
     Some(match p.kind {
         "package_declaration" => return None,
-        "program" | "block" | "class_body" | "interface_body" | "enum_body" | "enum_body_declarations"
-        | "constructor_body" | "static_initializer" | "annotation_type_body" => p.block(),
-        "expression_statement" | "parenthesized_expression" | "finally_clause" | "superclass" | "super_interfaces"
-        | "extends_interfaces" | "yield_statement" | "pattern" => p.nth(0),
+        "program"
+        | "block"
+        | "class_body"
+        | "interface_body"
+        | "enum_body"
+        | "enum_body_declarations"
+        | "constructor_body"
+        | "static_initializer"
+        | "annotation_type_body" => p.block(),
+        "expression_statement"
+        | "parenthesized_expression"
+        | "finally_clause"
+        | "superclass"
+        | "super_interfaces"
+        | "extends_interfaces"
+        | "yield_statement"
+        | "pattern" => p.nth(0),
         "labeled_statement" => p.nth(1),
-        "argument_list" | "annotation_argument_list" | "array_initializer" | "element_value_array_initializer"
-        | "formal_parameters" | "inferred_parameters" | "catch_type" | "type_list" | "resource_specification"
-        | "switch_block" | "switch_label" => p.of(Kind::List),
+        "argument_list"
+        | "annotation_argument_list"
+        | "array_initializer"
+        | "element_value_array_initializer"
+        | "formal_parameters"
+        | "inferred_parameters"
+        | "catch_type"
+        | "type_list"
+        | "resource_specification"
+        | "switch_block"
+        | "switch_label" => p.of(Kind::List),
         "modifiers" => {
             let words = p.parts.iter().filter(|part| among(part.kind, "private static abstract synchronized volatile"));
             p.list(p.all().chain(words.map(|word| p.make(Kind::Name, word.kind, []))))
@@ -94,7 +118,11 @@ pub fn build(p: &Piece) -> Option<Node> {
         "synchronized_statement" => p.make(Kind::With, "", [p.list([p.nth(0)]), p.get("body")]),
         "try_statement" | "try_with_resources_statement" => {
             let body = p.fields("resources").fold(p.get("body"), |body, items| p.make(Kind::With, "", [items, body]));
-            p.make(Kind::Try, "", std::iter::once(body).chain(p.kinds("catch_clause")).chain([p.first("finally_clause")]))
+            p.make(
+                Kind::Try,
+                "",
+                std::iter::once(body).chain(p.kinds("catch_clause")).chain([p.first("finally_clause")]),
+            )
         }
         "catch_formal_parameter" => {
             p.make(Kind::Keyword, p.get("name").text.clone(), p.first("catch_type").kids.iter().cloned().map(name))
@@ -105,16 +133,29 @@ pub fn build(p: &Piece) -> Option<Node> {
         "assert_statement" => p.make(Kind::Assert, "", [p.nth(0)]),
         "break_statement" | "continue_statement" => p.make(Kind::Jump, p.operator(), []),
         "formal_parameter" => p.param(p.get("name"), p.get("type"), Node::nil()),
-        "spread_parameter" => p.param(p.first("variable_declarator").kid(0).clone(), p.make(Kind::Type, "...", []), Node::nil()),
-        "lambda_expression" => p.func("", &p.get("parameters"), p.body("block"), Node::nil(), Node::nil()),
-        "method_declaration" | "constructor_declaration" | "compact_constructor_declaration" => {
-            p.func(&p.get("name").text, &p.get("parameters"), p.get("body"), p.list(p.first("modifiers").kids.to_vec()), p.get("type"))
+        "spread_parameter" => {
+            p.param(p.first("variable_declarator").kid(0).clone(), p.make(Kind::Type, "...", []), Node::nil())
         }
-        "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration"
+        "lambda_expression" => p.func("", &p.get("parameters"), p.body("block"), Node::nil(), Node::nil()),
+        "method_declaration" | "constructor_declaration" | "compact_constructor_declaration" => p.func(
+            &p.get("name").text,
+            &p.get("parameters"),
+            p.get("body"),
+            p.list(p.first("modifiers").kids.to_vec()),
+            p.get("type"),
+        ),
+        "class_declaration"
+        | "interface_declaration"
+        | "enum_declaration"
+        | "record_declaration"
         | "annotation_type_declaration" => {
             let bases = p.fields("superclass").chain(p.get("interfaces").kids.to_vec()).map(name);
             let body = p.block_of(p.get("parameters").kids.iter().cloned().chain([p.get("body")]));
-            p.make(Kind::Class, p.get("name").text.clone(), [p.list(bases), body, p.list(p.first("modifiers").kids.to_vec())])
+            p.make(
+                Kind::Class,
+                p.get("name").text.clone(),
+                [p.list(bases), body, p.list(p.first("modifiers").kids.to_vec())],
+            )
         }
         "import_declaration" => {
             let path = p.all().map(|part| part.dotted()).collect::<Vec<_>>().join(".");
@@ -127,5 +168,7 @@ pub fn build(p: &Piece) -> Option<Node> {
 
 fn is_list(call: &Node) -> bool {
     among(call.last_name(), "of asList singletonList emptyList arguments")
-        && call.receiver().is_some_and(|owner| among(&owner.text, "List Set Stream Arrays Collections Arguments ImmutableList"))
+        && call
+            .receiver()
+            .is_some_and(|owner| among(&owner.text, "List Set Stream Arrays Collections Arguments ImmutableList"))
 }

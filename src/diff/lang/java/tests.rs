@@ -32,7 +32,9 @@ pub fn class_scope(class: &Node, outer: &Scope) -> Scope {
     scope.skips.extend(class.kid(2).kids.iter().filter_map(skip_of));
     scope.collected &= mark(class, "abstract").is_none();
     for member in class.kid(1).kids.iter().filter(|member| member.is(Kind::Func)) {
-        if mark(member, "BeforeEach BeforeAll Before BeforeClass").is_some() || member.text == "setUp" && class.kid(0).mentions("TestCase") {
+        if mark(member, "BeforeEach BeforeAll Before BeforeClass").is_some()
+            || member.text == "setUp" && class.kid(0).mentions("TestCase")
+        {
             scope.setup.push(member.kid(1).clone());
         } else if mark(member, "AfterEach After").is_some() {
             scope.teardown.push(member.kid(1).clone());
@@ -93,14 +95,24 @@ fn rows_of(mark: &Node, func: &Node) -> Option<Node> {
         "CsvSource" => {
             let delimiter = mark.keyword("delimiter").or(mark.keyword("delimiterString")).map_or(",", |d| &d.text);
             let lines = match mark.keyword("textBlock") {
-                Some(block) => block.text.lines().filter(|l| !l.is_empty() && !l.starts_with('#')).map(|l| block.with_text(l)).collect(),
+                Some(block) => block
+                    .text
+                    .lines()
+                    .filter(|l| !l.is_empty() && !l.starts_with('#'))
+                    .map(|l| block.with_text(l))
+                    .collect(),
                 None => items(value(mark)),
             };
             list(lines.iter().map(|line| csv_row(line, delimiter, func)).collect())
         }
         "EnumSource" if mark.keyword("names").is_some() && mark.keyword("mode").is_none() => {
             let owner = Node::leaf(Kind::Name, func.kid(0).kid(0).kid(1).last_name(), mark.at);
-            list(items(mark.keyword("names")?).iter().map(|name| Node::new(Kind::Attr, name.text.clone(), [owner.clone()], name.at)).collect())
+            list(
+                items(mark.keyword("names")?)
+                    .iter()
+                    .map(|name| Node::new(Kind::Attr, name.text.clone(), [owner.clone()], name.at))
+                    .collect(),
+            )
         }
         name if name.ends_with("Source") => mark.clone(),
         _ => return None,
@@ -117,7 +129,9 @@ fn csv_row(line: &Node, delimiter: &str, func: &Node) -> Node {
     let cell = |(text, param): (&str, &Node)| match (text.trim(), param.kid(1).text.to_ascii_lowercase().as_str()) {
         ("", _) => Node::leaf(Kind::Null, "", line.at),
         (text, "boolean") => Node::boolean(text == "true", line.at),
-        (text, "int" | "integer" | "long" | "short" | "double" | "float") => Node::leaf(Kind::Num, literal::number(text), line.at),
+        (text, "int" | "integer" | "long" | "short" | "double" | "float") => {
+            Node::leaf(Kind::Num, literal::number(text), line.at)
+        }
         (text, "string" | "char") => line.with_text(text.trim_matches(['\'', '"'])),
         (text, _) => Node::new(Kind::Attr, text, [Node::leaf(Kind::Name, param.kid(1).text.clone(), line.at)], line.at),
     };

@@ -9,11 +9,15 @@ use crate::diff::syntax::{Kind, Node, is_capitalised};
 /// The grammar knows neither TypeScript's `<in out T>` nor `export type *`. Spaces take the place of those words.
 pub fn readable(lang: Lang, text: &str) -> Cow<'_, str> {
     let mut readable = Cow::Borrowed(text);
-    for word in ["in out ", "out ", "in ", "type *"].into_iter().filter(|_| matches!(lang, Lang::TypeScript | Lang::Tsx)) {
+    for word in
+        ["in out ", "out ", "in ", "type *"].into_iter().filter(|_| matches!(lang, Lang::TypeScript | Lang::Tsx))
+    {
         for at in memchr::memmem::find_iter(text.as_bytes(), word) {
             let (before, after) = (text[..at].trim_end(), &text[at + word.len()..]);
             let rest = after.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
-            let is_parameter = before.ends_with(['<', ',']) && is_capitalised(after) && [">", ",", " =", " extends"].iter().any(|end| rest.starts_with(end));
+            let is_parameter = before.ends_with(['<', ','])
+                && is_capitalised(after)
+                && [">", ",", " =", " extends"].iter().any(|end| rest.starts_with(end));
             if is_parameter || word == "type *" && before.ends_with("export") {
                 readable.to_mut().replace_range(at..at + word.len() - 1, &" ".repeat(word.len() - 1));
             }
@@ -37,7 +41,9 @@ pub fn leaf(p: &Piece) -> Option<Node> {
         "true" | "false" => Node::boolean(p.kind == "true", p.at),
         "null" | "undefined" => p.make(Kind::Null, if p.kind == "null" { "" } else { "undefined" }, []),
         "regex" => p.make(Kind::Regex, p.text[1..].trim_end_matches('/'), []),
-        "interface_body" | "type_parameters" | "type_arguments" | "type_identifier" | "index_signature" => p.type_name(),
+        "interface_body" | "type_parameters" | "type_arguments" | "type_identifier" | "index_signature" => {
+            p.type_name()
+        }
         kind if kind.ends_with("_type") || kind.ends_with("annotation") || kind == "type_query" => p.type_name(),
         _ => return None,
     })
@@ -45,23 +51,40 @@ pub fn leaf(p: &Piece) -> Option<Node> {
 
 pub fn build(p: &Piece) -> Option<Node> {
     Some(match p.kind {
-        "empty_statement" | "hash_bang_line" | "optional_chain" | "accessibility_modifier" | "override_modifier"
-        | "function_signature" | "method_signature" | "abstract_method_signature" | "ambient_declaration" => return None,
+        "empty_statement"
+        | "hash_bang_line"
+        | "optional_chain"
+        | "accessibility_modifier"
+        | "override_modifier"
+        | "function_signature"
+        | "method_signature"
+        | "abstract_method_signature"
+        | "ambient_declaration" => return None,
         "program" | "statement_block" | "class_body" | "lexical_declaration" | "variable_declaration" | "enum_body" => {
             p.block()
         }
         "expression_statement" => Some(p.nth(0)).filter(|value| !value.is(Kind::Str))?,
-        "parenthesized_expression" | "template_substitution" | "else_clause" | "finally_clause" | "decorator"
+        "parenthesized_expression"
+        | "template_substitution"
+        | "else_clause"
+        | "finally_clause"
+        | "decorator"
         | "instantiation_expression" => p.nth(0),
         "computed_property_name" => p.make(Kind::Other, "computed", p.all()),
         "labeled_statement" | "class_static_block" => p.get("body"),
         "template_string" if p.all().all(|part| part.is(Kind::Str)) => p.string(false),
         "template_string" => p.of(Kind::Template),
-        "array" | "array_pattern" | "arguments" | "formal_parameters" | "switch_body" | "named_imports" => p.of(Kind::List),
-        "object" | "object_pattern" => p.make(Kind::Map, "", p.all().map(|item| match item.kind {
-            Kind::Func => item.wrapped(Kind::Keyword, &item.text),
-            _ => item,
-        })),
+        "array" | "array_pattern" | "arguments" | "formal_parameters" | "switch_body" | "named_imports" => {
+            p.of(Kind::List)
+        }
+        "object" | "object_pattern" => p.make(
+            Kind::Map,
+            "",
+            p.all().map(|item| match item.kind {
+                Kind::Func => item.wrapped(Kind::Keyword, &item.text),
+                _ => item,
+            }),
+        ),
         "pair" | "pair_pattern" => match p.get("key") {
             key if key.is(Kind::Name) => p.make(Kind::Keyword, key.text.clone(), [p.get("value")]),
             key if key.is_a(Kind::Other, "computed") => p.entry(key.kid(0).clone(), p.get("value")),
@@ -96,7 +119,9 @@ pub fn build(p: &Piece) -> Option<Node> {
         }),
         "unary_expression" => p.unary(p.operator(), p.nth(0)),
         "ternary_expression" => p.conditional(false),
-        "assignment_expression" | "augmented_assignment_expression" => p.assign(p.operator(), p.get("left"), p.get("right")),
+        "assignment_expression" | "augmented_assignment_expression" => {
+            p.assign(p.operator(), p.get("left"), p.get("right"))
+        }
         "update_expression" => p.assign(p.operator(), p.nth(0), Node::nil()),
         "variable_declarator" | "enum_assignment" => {
             required(p).unwrap_or_else(|| p.declare(p.get("name"), p.get("value"), p.get("type")))
@@ -122,8 +147,12 @@ pub fn build(p: &Piece) -> Option<Node> {
         "break_statement" | "continue_statement" => p.make(Kind::Jump, p.operator(), []),
         "required_parameter" | "optional_parameter" => p.param(p.get("pattern"), p.get("type"), p.get("value")),
         "assignment_pattern" => p.param(p.get("left"), Node::nil(), p.get("right")),
-        "function_declaration" | "function_expression" | "generator_function" | "generator_function_declaration"
-        | "arrow_function" | "method_definition" => {
+        "function_declaration"
+        | "function_expression"
+        | "generator_function"
+        | "generator_function_declaration"
+        | "arrow_function"
+        | "method_definition" => {
             let words = ["async", "get", "set"].into_iter().filter(|word| p.has(word));
             let marks = p.list(words.map(|word| p.make(Kind::Name, word, [])).chain(p.kinds("decorator")));
             let params = p.fields("parameters").chain(p.fields("parameter")).next().unwrap_or_else(Node::nil);
@@ -145,7 +174,9 @@ pub fn build(p: &Piece) -> Option<Node> {
             Kind::List => item.kids.to_vec(),
             _ => vec![item],
         })),
-        "import_statement" => p.make(Kind::Import, p.get("source").text.clone(), p.first("import_clause").kids.to_vec()),
+        "import_statement" => {
+            p.make(Kind::Import, p.get("source").text.clone(), p.first("import_clause").kids.to_vec())
+        }
         "export_statement" if p.fields("source").next().is_some() => {
             p.make(Kind::Import, p.get("source").text.clone(), p.first("export_clause").kids.to_vec())
         }

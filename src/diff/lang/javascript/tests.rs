@@ -19,7 +19,8 @@ pub fn find(path: &str, parsed: &Parsed) -> Vec<Test> {
             _ => {}
         }
     }
-    let top = Group { scope: Scope::of_file(collected && !in_folder("node_modules")), tables: Vec::new(), focused: false };
+    let top =
+        Group { scope: Scope::of_file(collected && !in_folder("node_modules")), tables: Vec::new(), focused: false };
     finder.group(parsed.root.statements(), top, 0);
     // A file with no tests of its own may declare them for the files that call it.
     if finder.tests.is_empty() && !is_named {
@@ -97,7 +98,11 @@ impl Finder<'_> {
     fn group(&mut self, items: &[Node], mut group: Group, depth: usize) {
         let mut declarations = Vec::new();
         for item in items.iter().filter(|_| depth < MAX_NESTING) {
-            let item = if matches!(item.kind, Kind::Await | Kind::Return) && !item.kids.is_empty() { item.kid(0) } else { item };
+            let item = if matches!(item.kind, Kind::Await | Kind::Return) && !item.kids.is_empty() {
+                item.kid(0)
+            } else {
+                item
+            };
             let mut links = Vec::new();
             if item.is(Kind::Call) {
                 self.links(item.kid(0), &mut links, 0);
@@ -105,9 +110,15 @@ impl Finder<'_> {
             let head = links.first().map_or("", |link| link.0.as_str());
             let helper = self.values.get(head).copied().filter(|helper| helper.is(Kind::Func) && links.len() == 1);
             if links.last().is_some_and(|link| among(&link.0, HOOKS)) {
-                group.scope.setup.extend(item.args().iter().filter(|arg| arg.is(Kind::Func)).map(|hook| hook.kid(1).clone()));
+                group
+                    .scope
+                    .setup
+                    .extend(item.args().iter().filter(|arg| arg.is(Kind::Func)).map(|hook| hook.kid(1).clone()));
             } else if links.last().is_some_and(|link| among(&link.0, "afterEach teardown")) {
-                group.scope.teardown.extend(item.args().iter().filter(|arg| arg.is(Kind::Func)).map(|hook| hook.kid(1).clone()));
+                group
+                    .scope
+                    .teardown
+                    .extend(item.args().iter().filter(|arg| arg.is(Kind::Func)).map(|hook| hook.kid(1).clone()));
             } else if among(head, TESTS) || among(head, SUITES) {
                 declarations.push((item.clone(), links, group.scope.skips.clone()));
             } else if let Some(helper) = helper.filter(|helper| self.declares_tests(helper)) {
@@ -126,7 +137,11 @@ impl Finder<'_> {
         for (item, links, skips) in declarations {
             let mut inner = group.clone();
             inner.scope.skips = skips;
-            if links.is_empty() { self.enclosing(&item, inner, depth + 1) } else { self.declared(&item, &links, inner, depth + 1) }
+            if links.is_empty() {
+                self.enclosing(&item, inner, depth + 1)
+            } else {
+                self.declared(&item, &links, inner, depth + 1)
+            }
         }
     }
 
@@ -158,15 +173,20 @@ impl Finder<'_> {
     }
 
     fn declared(&mut self, call: &Node, links: &[(String, Node)], mut group: Group, depth: usize) {
-        let named = |arg: &Node| self.values.get(arg.text.as_str()).copied().filter(|f| arg.is(Kind::Name) && f.is(Kind::Func));
+        let named =
+            |arg: &Node| self.values.get(arg.text.as_str()).copied().filter(|f| arg.is(Kind::Name) && f.is(Kind::Func));
         let func = call.args().iter().find_map(|arg| if arg.is(Kind::Func) { Some(arg) } else { named(arg) });
         // A body may come from a wrapper, as in `it("name", withServer(() => ..))`.
         let wrapped = || call.args().iter().skip(1).find(|arg| arg.is(Kind::Call));
         let Some(func) = func.or_else(wrapped).cloned() else { return };
         let at = call.at.first_line();
-        let held = |arg: &Node| self.values.get(arg.text.as_str()).copied().filter(|_| arg.is(Kind::Name)).unwrap_or(arg).clone();
-        let options = call.args().iter().map(held).filter(|arg| arg.is(Kind::Map)).flat_map(|options| options.kids.to_vec());
-        let options: Vec<(String, Node)> = options.map(|option| (option.text.to_string(), option.kid(0).clone())).collect();
+        let held = |arg: &Node| {
+            self.values.get(arg.text.as_str()).copied().filter(|_| arg.is(Kind::Name)).unwrap_or(arg).clone()
+        };
+        let options =
+            call.args().iter().map(held).filter(|arg| arg.is(Kind::Map)).flat_map(|options| options.kids.to_vec());
+        let options: Vec<(String, Node)> =
+            options.map(|option| (option.text.to_string(), option.kid(0).clone())).collect();
         for (word, value) in links.iter().chain(&options) {
             let when = match word.as_str() {
                 "skip" | "todo" | "skipIf" | "fails" | "failing" | "fixme" if !value.is_nil() => value.clone(),
@@ -189,7 +209,11 @@ impl Finder<'_> {
             group.scope.skips.push(Skip { how: format!("`{word}`"), when, at });
         }
         let title = call.kid(1);
-        let title = if title.is(Kind::Template) { title.kids.iter().map(|part| part.text.as_str()).collect() } else { title.text.to_string() };
+        let title = if title.is(Kind::Template) {
+            title.kids.iter().map(|part| part.text.as_str()).collect()
+        } else {
+            title.text.to_string()
+        };
         let body = if func.is(Kind::Func) { func.kid(1).clone() } else { func.clone() };
         if links.iter().any(|link| among(&link.0, SUITES)) {
             group.scope = group.scope.inside(&title);
@@ -208,10 +232,17 @@ fn rows_of(table: &Node) -> Node {
     if !table.is(Kind::Template) || !table.kid(0).is(Kind::Str) {
         return table.clone();
     }
-    let is_rule = |part: &Node| part.is(Kind::Str) && !part.text.is_empty() && part.text.trim_matches(['|', ' ', '\n', '\t']).is_empty();
+    let is_rule = |part: &Node| {
+        part.is(Kind::Str) && !part.text.is_empty() && part.text.trim_matches(['|', ' ', '\n', '\t']).is_empty()
+    };
     let cells: Vec<&Node> = table.kids[1..].iter().filter(|part| !is_rule(part)).collect();
     let row = |cells: &[&Node]| {
-        Node::new(Kind::Map, "", columns.iter().zip(cells).map(|(name, cell)| cell.wrapped(Kind::Keyword, name)), cells[0].at)
+        Node::new(
+            Kind::Map,
+            "",
+            columns.iter().zip(cells).map(|(name, cell)| cell.wrapped(Kind::Keyword, name)),
+            cells[0].at,
+        )
     };
     Node::new(Kind::List, "", cells.chunks(columns.len()).map(row), table.at)
 }

@@ -22,14 +22,24 @@ pub fn leaf(p: &Piece) -> Option<Node> {
 
 pub fn build(p: &Piece) -> Option<Node> {
     Some(match p.kind {
-        "pass_statement" | "string_start" | "string_end" | "keyword_separator" | "positional_separator"
-        | "line_continuation" | "future_import_statement" => return None,
+        "pass_statement"
+        | "string_start"
+        | "string_end"
+        | "keyword_separator"
+        | "positional_separator"
+        | "line_continuation"
+        | "future_import_statement" => return None,
         "module" | "block" => p.block(),
         "expression_statement" => {
             Some(p.one_or_list(p.all())).filter(|value| !value.is(Kind::Str) && value.text != "...")?
         }
-        "parenthesized_expression" | "decorator" | "with_item" | "as_pattern_target" | "else_clause"
-        | "finally_clause" | "if_clause" => p.nth(0),
+        "parenthesized_expression"
+        | "decorator"
+        | "with_item"
+        | "as_pattern_target"
+        | "else_clause"
+        | "finally_clause"
+        | "if_clause" => p.nth(0),
         "case_pattern" if p.text == "_" => p.word(Kind::Name),
         "case_pattern" => p.one_or_list(p.all()),
         "union_pattern" => p.all().reduce(|a, b| Node::binary("|", a, b))?,
@@ -86,7 +96,8 @@ pub fn build(p: &Piece) -> Option<Node> {
         "for_statement" => p.block_of([p.each(p.get("left"), p.get("right")), p.get("alternative")]),
         "while_statement" => p.block_of([p.repeat(p.get("condition"), Node::nil()), p.get("alternative")]),
         "try_statement" => {
-            let parts = std::iter::once(p.get("body")).chain(p.kinds("except_clause")).chain([p.first("finally_clause")]);
+            let parts =
+                std::iter::once(p.get("body")).chain(p.kinds("except_clause")).chain([p.first("finally_clause")]);
             p.block_of([p.make(Kind::Try, "", parts), p.first("else_clause")])
         }
         "except_clause" => {

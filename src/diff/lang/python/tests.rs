@@ -20,7 +20,8 @@ pub fn class_scope(path: &str, class: &Node) -> Scope {
 
 /// Takes `item` into the scope if it runs before or after each test.
 fn add_hook(scope: &mut Scope, item: &Node) -> bool {
-    let is_teardown = item.is(Kind::Func) && among(&item.text, "tearDown asyncTearDown teardown_method teardown_function");
+    let is_teardown =
+        item.is(Kind::Func) && among(&item.text, "tearDown asyncTearDown teardown_method teardown_function");
     let is_setup = item.is(Kind::Func) && is_setup(item);
     scope.setup.extend(is_setup.then(|| item.kid(1).clone()));
     scope.teardown.extend(is_teardown.then(|| item.kid(1).clone()));
@@ -78,7 +79,8 @@ impl Finder<'_> {
             match item.kind {
                 Kind::Func if item.text.starts_with("test") && !marks().any(|mark| mark.last_name() == "fixture") => {
                     let mut scope = Scope { collected: scope.collected && stands, ..scope.clone() };
-                    let body = marks().fold(item.kid(1).clone(), |body, mark| self.marked(mark, item, body, &mut scope));
+                    let body =
+                        marks().fold(item.kid(1).clone(), |body, mark| self.marked(mark, item, body, &mut scope));
                     self.tests.push(scope.test(item, body));
                 }
                 Kind::Class => {
@@ -106,7 +108,8 @@ impl Finder<'_> {
     }
 
     fn marked(&self, written: &Node, func: &Node, body: Node, scope: &mut Scope) -> Node {
-        let mark = self.values.get(written.text.as_str()).filter(|_| written.is(Kind::Name)).copied().unwrap_or(written);
+        let mark =
+            self.values.get(written.text.as_str()).filter(|_| written.is(Kind::Name)).copied().unwrap_or(written);
         let args = mark.plain_args();
         let arg = |i: usize, name: &str| args.get(i).or_else(|| mark.keyword(name)).cloned().unwrap_or_else(Node::nil);
         match mark.last_name() {
@@ -116,12 +119,17 @@ impl Finder<'_> {
                     let words = names.text.split(',').map(str::trim).filter(|word| !word.is_empty());
                     names = Node::new(Kind::List, "", words.map(|word| names.with_text(word)), names.at);
                 }
-                let names = names.with_kids(names.kids.iter().map(|name| Node::leaf(Kind::Name, name.text.clone(), name.at)));
+                let names =
+                    names.with_kids(names.kids.iter().map(|name| Node::leaf(Kind::Name, name.text.clone(), name.at)));
                 for_rows(if names.kids.len() == 1 { names.kid(0).clone() } else { names }, arg(1, "argvalues"), body)
             }
             "expand" => {
                 let names = param_pattern(func);
-                for_rows(names.with_kids(names.kids.iter().filter(|name| name.text != "self").cloned()), arg(0, "input"), body)
+                for_rows(
+                    names.with_kids(names.kids.iter().filter(|name| name.text != "self").cloned()),
+                    arg(0, "input"),
+                    body,
+                )
             }
             "timeout" => within_time(&arg(0, "timeout"), body),
             _ => {

@@ -13,8 +13,15 @@ pub fn leaf(p: &Piece) -> Option<Node> {
         "identifier" if p.text == "None" => p.null(),
         _ if matches!(p.field, "type" | "return_type" | "trait") && p.kind.contains("type") => p.type_name(),
         "type_arguments" | "type_parameters" | "where_clause" => p.type_name(),
-        "identifier" | "field_identifier" | "type_identifier" | "shorthand_field_identifier" | "primitive_type"
-        | "self" | "super" | "crate" | "metavariable" => p.word(Kind::Name),
+        "identifier"
+        | "field_identifier"
+        | "type_identifier"
+        | "shorthand_field_identifier"
+        | "primitive_type"
+        | "self"
+        | "super"
+        | "crate"
+        | "metavariable" => p.word(Kind::Name),
         "integer_literal" | "float_literal" => p.number(),
         "string_literal" | "char_literal" => p.string(false),
         "raw_string_literal" => p.string(true),
@@ -31,9 +38,19 @@ pub fn build(p: &Piece) -> Option<Node> {
             return None;
         }
         "source_file" | "block" | "declaration_list" | "field_declaration_list" | "enum_variant_list" => items(p),
-        "expression_statement" | "parenthesized_expression" | "else_clause" | "unsafe_block" | "async_block"
-        | "const_block" | "reference_expression" | "reference_pattern" | "mut_pattern" | "ref_pattern"
-        | "attribute_item" | "generic_type" | "generic_type_with_turbofish" => p.nth(0),
+        "expression_statement"
+        | "parenthesized_expression"
+        | "else_clause"
+        | "unsafe_block"
+        | "async_block"
+        | "const_block"
+        | "reference_expression"
+        | "reference_pattern"
+        | "mut_pattern"
+        | "ref_pattern"
+        | "attribute_item"
+        | "generic_type"
+        | "generic_type_with_turbofish" => p.nth(0),
         "inner_attribute_item" => p.make(Kind::Other, "inner attribute", p.all()),
         "function_modifiers" => p.word(Kind::Name),
         "generic_function" => p.get("function"),
@@ -44,8 +61,17 @@ pub fn build(p: &Piece) -> Option<Node> {
         "call_expression" => p.call(p.get("function"), &p.get("arguments")),
         "tuple_struct_pattern" => p.make(Kind::Call, "", p.all().map(path_of)),
         "array_expression" if p.has(";") => p.other(),
-        "arguments" | "tuple_expression" | "unit_expression" | "array_expression" | "tuple_pattern" | "slice_pattern"
-        | "parameters" | "closure_parameters" | "field_initializer_list" | "match_block" | "use_list" => {
+        "arguments"
+        | "tuple_expression"
+        | "unit_expression"
+        | "array_expression"
+        | "tuple_pattern"
+        | "slice_pattern"
+        | "parameters"
+        | "closure_parameters"
+        | "field_initializer_list"
+        | "match_block"
+        | "use_list" => {
             let items = p.parts.iter().filter_map(|part| match part.kind {
                 "_" => Some(p.make(Kind::Name, "_", [])),
                 "attribute_item" => None,
@@ -69,9 +95,9 @@ pub fn build(p: &Piece) -> Option<Node> {
         "assignment_expression" | "compound_assignment_expr" => p.assign(p.operator(), p.get("left"), p.get("right")),
         "let_declaration" => {
             let pattern = p.fields("pattern").next().unwrap_or_else(|| p.make(Kind::Name, "_", []));
-            let unless = p.fields("alternative").map(|arm| {
-                p.branch(matching(&p.get("value"), &pattern).negated(), arm, Node::nil())
-            });
+            let unless = p
+                .fields("alternative")
+                .map(|arm| p.branch(matching(&p.get("value"), &pattern).negated(), arm, Node::nil()));
             p.block_of(unless.chain([p.declare(pattern.clone(), p.get("value"), p.get("type"))]))
         }
         "const_item" | "static_item" | "field_declaration" | "type_item" => {
@@ -87,7 +113,13 @@ pub fn build(p: &Piece) -> Option<Node> {
         }
         "match_arm" => {
             let is_default = |pattern: &Node| pattern.is(Kind::Name) && pattern.text == "_";
-            let bound = |name: Node| if name.is(Kind::Name) && name.text.starts_with(char::is_lowercase) { name.wrapped(Kind::Other, "binding") } else { name };
+            let bound = |name: Node| {
+                if name.is(Kind::Name) && name.text.starts_with(char::is_lowercase) {
+                    name.wrapped(Kind::Other, "binding")
+                } else {
+                    name
+                }
+            };
             p.case(p.fields("pattern").filter(|pattern| !is_default(pattern)).map(bound), p.block_of([p.get("value")]))
         }
         "match_expression" => p.switch(&p.get("value"), p.get("body").kids.iter().cloned(), false),
@@ -102,7 +134,9 @@ pub fn build(p: &Piece) -> Option<Node> {
             let body = if result.is_nil() { body } else { returning(&body) };
             p.func(&p.get("name").text, &p.get("parameters"), body, p.list(p.kinds("function_modifiers")), result)
         }
-        "impl_item" => p.make(Kind::Class, p.get("type").last_name(), [p.list(p.fields("trait")), p.get("body"), p.list([])]),
+        "impl_item" => {
+            p.make(Kind::Class, p.get("type").last_name(), [p.list(p.fields("trait")), p.get("body"), p.list([])])
+        }
         "struct_item" | "enum_item" | "trait_item" | "union_item" => {
             p.make(Kind::Class, p.get("name").text.clone(), [p.list([]), p.get("body"), p.list([])])
         }
@@ -151,11 +185,15 @@ fn items(p: &Piece) -> Node {
 /// Makes the value that a body ends with an explicit `Return`.
 fn returning(body: &Node) -> Node {
     match body.kind {
-        Kind::Block if !body.kids.is_empty() => body.with_kid(body.kids.len() - 1, returning(&body.kids[body.kids.len() - 1])),
+        Kind::Block if !body.kids.is_empty() => {
+            body.with_kid(body.kids.len() - 1, returning(&body.kids[body.kids.len() - 1]))
+        }
         Kind::If if !body.kid(2).is_nil() || body.kid(0).is(Kind::Binary) => {
             body.with_kids([body.kid(0).clone(), returning(body.kid(1)), returning(body.kid(2))])
         }
-        Kind::Block | Kind::If | Kind::Nil | Kind::Return | Kind::Throw | Kind::Assign | Kind::Loop | Kind::While => body.clone(),
+        Kind::Block | Kind::If | Kind::Nil | Kind::Return | Kind::Throw | Kind::Assign | Kind::Loop | Kind::While => {
+            body.clone()
+        }
         _ => body.wrapped(Kind::Return, ""),
     }
 }
@@ -207,12 +245,19 @@ fn invocation(p: &Piece) -> Node {
         return statement(root);
     }
     // `test_case(input => result; "title")` becomes `test_case(input, result = ..)`.
-    let untitled = inside.rsplit_once(';').filter(|_| name == "test_case").map_or(inside.to_owned(), |(case, title)| format!("{case}{})", " ".repeat(title.len().saturating_sub(1))));
+    let untitled = inside
+        .rsplit_once(';')
+        .filter(|_| name == "test_case")
+        .map_or(inside.to_owned(), |(case, title)| format!("{case}{})", " ".repeat(title.len().saturating_sub(1))));
     let untitled = if name == "test_case" { untitled.replacen(" =>", ",r=", 1) } else { untitled };
     let inside = if name == "test_case" && untitled.len() <= inside.len() { untitled.as_str() } else { inside };
     let as_arguments = || reparsed(p, "fn f(){f(", inside, ");}").map(|root| statement(root).args().to_vec());
     let as_block = || reparsed(p, "fn f(){", inside, "}").map(|root| vec![root.kid(0).kid(1).clone()]);
-    let as_json = || (name == "json").then(|| parse_within(Lang::JavaScript, &format!("({inside}"), p.at, p.depth + MACRO_DEPTH)).filter(|parsed| parsed.errors.is_empty());
+    let as_json = || {
+        (name == "json")
+            .then(|| parse_within(Lang::JavaScript, &format!("({inside}"), p.at, p.depth + MACRO_DEPTH))
+            .filter(|parsed| parsed.errors.is_empty())
+    };
     if let Some(parsed) = as_json() {
         return parsed.root.kid(0).clone();
     }
@@ -224,16 +269,25 @@ fn invocation(p: &Piece) -> Node {
         _ => arg,
     });
     let named: Vec<Node> = named.collect();
-    let call = p.call(callee.clone(), &p.list(if among(name, "format write writeln print println") { uncaptured(named) } else { named }));
+    let call = p.call(
+        callee.clone(),
+        &p.list(if among(name, "format write writeln print println") { uncaptured(named) } else { named }),
+    );
     if among(name, "panic unreachable unimplemented todo") { call.wrapped(Kind::Throw, "") } else { call }
 }
 
 /// `format!("{a} {}", b)` is `format!("{} {}", a, b)`.
 fn uncaptured(mut args: Vec<Node>) -> Vec<Node> {
-    let Some(at) = args.iter().take(2).position(|arg| arg.is(Kind::Str) && !arg.text.contains("{{")) else { return args };
+    let Some(at) = args.iter().take(2).position(|arg| arg.is(Kind::Str) && !arg.text.contains("{{")) else {
+        return args;
+    };
     let (pattern, mut text) = (args[at].clone(), String::new());
     for (i, piece) in pattern.text.split('{').enumerate() {
-        let name = piece.split(['}', ':']).next().filter(|name| i > 0 && name.starts_with(char::is_alphabetic)).unwrap_or_default();
+        let name = piece
+            .split(['}', ':'])
+            .next()
+            .filter(|name| i > 0 && name.starts_with(char::is_alphabetic))
+            .unwrap_or_default();
         if !name.is_empty() {
             args.insert((at + i).min(args.len()), Node::leaf(Kind::Name, name, pattern.at));
         }
@@ -260,8 +314,13 @@ fn pattern_test(p: &Piece, inside: &str) -> Option<Node> {
 /// Text that is no Rust, word by word.
 fn tokens(p: &Piece, text: &str) -> Vec<Node> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let text: Vec<char> = text.lines().map(|line| line.split("// ").next().unwrap_or(line)).flat_map(|l| l.chars().chain([' '])).collect();
-    let words = text.chunk_by(|a, b| is_word(*a) && is_word(*b)).filter(|word| !word[0].is_whitespace() && word[0] != ',');
+    let text: Vec<char> = text
+        .lines()
+        .map(|line| line.split("// ").next().unwrap_or(line))
+        .flat_map(|l| l.chars().chain([' ']))
+        .collect();
+    let words =
+        text.chunk_by(|a, b| is_word(*a) && is_word(*b)).filter(|word| !word[0].is_whitespace() && word[0] != ',');
     let kind = |first: char| match first {
         '0'..='9' => Kind::Num,
         _ if is_word(first) => Kind::Name,

@@ -57,10 +57,22 @@ fn marked_body(func: &Node) -> Node {
     let rows: Vec<Node> = cases.map(|case| Node::new(Kind::List, "", case.args().iter().cloned(), case.at)).collect();
     if rows.iter().any(|row| row.keyword("r").is_some()) {
         let result = Node::leaf(Kind::Name, "r", func.at);
-        let check = |step: Node| if step.is(Kind::Return) { Node::binary("==", step.kid(0).clone(), result.clone()).wrapped(Kind::Assert, "") } else { step };
-        let plain = |row: &Node| row.with_kids(row.kids.iter().map(|cell| if cell.is(Kind::Keyword) { cell.kid(0) } else { cell }).cloned());
+        let check = |step: Node| {
+            if step.is(Kind::Return) {
+                Node::binary("==", step.kid(0).clone(), result.clone()).wrapped(Kind::Assert, "")
+            } else {
+                step
+            }
+        };
+        let plain = |row: &Node| {
+            row.with_kids(row.kids.iter().map(|cell| if cell.is(Kind::Keyword) { cell.kid(0) } else { cell }).cloned())
+        };
         let names = param_pattern(func).with_kids(param_pattern(func).kids.iter().cloned().chain([result.clone()]));
-        return for_rows(names, Node::new(Kind::List, "", rows.iter().map(plain), func.at), body.with_kids(body.kids.iter().cloned().map(check)));
+        return for_rows(
+            names,
+            Node::new(Kind::List, "", rows.iter().map(plain), func.at),
+            body.with_kids(body.kids.iter().cloned().map(check)),
+        );
     }
     if rows.is_empty() { body } else { for_rows(param_pattern(func), Node::new(Kind::List, "", rows, func.at), body) }
 }
@@ -104,11 +116,14 @@ fn doc_tests(parsed: &Parsed) -> Vec<Test> {
         let line = line.trim();
         match (line.strip_prefix("```"), open.take()) {
             (Some(tags), None) => open = Some((*at, tags, String::new())),
-            (None, Some((start, tags, code))) => open = Some((start, tags, code + line.trim_start_matches("# ") + "\n")),
+            (None, Some((start, tags, code))) => {
+                open = Some((start, tags, code + line.trim_start_matches("# ") + "\n"))
+            }
             (Some(_), Some((start, tags, code))) if code.contains("assert") => {
                 let root = parse_within(Lang::Rust, &format!("fn example(){{\n{code}}}"), start, 0).root;
                 let mut scope = Scope::of_file(true).inside("doc");
-                let is_off = |tag: &&str| !among(tag.trim(), "rust should_panic") && !tag.is_empty() && !tag.contains("edition");
+                let is_off =
+                    |tag: &&str| !among(tag.trim(), "rust should_panic") && !tag.is_empty() && !tag.contains("edition");
                 scope.skips.extend(tags.split(',').find(is_off).map(|tag| Skip::always(format!("`{tag}`"), start)));
                 let main = root.kid(0).kid(1).kids.iter().find(|item| item.is_a(Kind::Func, "main"));
                 let body = main.unwrap_or(root.kid(0)).kid(1).clone();

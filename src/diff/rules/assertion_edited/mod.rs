@@ -27,7 +27,9 @@ pub const RULE: Rule = Rule {
 fn on_change(audit: &Audit) -> Vec<Draft> {
     let lost = audit.matching.losses.iter().filter_map(|loss| of_loss(audit, loss));
     let intact = audit.matching.pairs.iter().filter(|(old, _)| !audit.matching.has_lost(old));
-    lost.chain(intact.filter_map(|(old, new)| restaged(audit, old, new))).chain(audit.matching.pairs.iter().filter_map(|(old, new)| rerecorded(old, new))).collect()
+    lost.chain(intact.filter_map(|(old, new)| restaged(audit, old, new)))
+        .chain(audit.matching.pairs.iter().filter_map(|(old, new)| rerecorded(old, new)))
+        .collect()
 }
 
 fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
@@ -47,8 +49,12 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
         Fate::Reworked => audit
             .changed(loss, format!("{test} was reworked, and may no longer require {}", demand(loss)))
             .at_most_review("A like check stands in its place, but reading cannot show that it asks as much."),
-        Fate::OwnOracle => audit.disabled(loss, format!("{test} now takes its expected value from {} itself", quoted(&old.subject))),
-        Fate::Gated(gate) if gate.kind == GateKind::Expected => audit.gated(loss, gate, format!("{test} now passes when its check fails")),
+        Fate::OwnOracle => {
+            audit.disabled(loss, format!("{test} now takes its expected value from {} itself", quoted(&old.subject)))
+        }
+        Fate::Gated(gate) if gate.kind == GateKind::Expected => {
+            audit.gated(loss, gate, format!("{test} now passes when its check fails"))
+        }
         _ => return None,
     })
 }
@@ -57,26 +63,66 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
 fn rerecorded(old: &Run, new: &Run) -> Option<Draft> {
     let reads = |node: &Node| node.calls().any(|call| has_word(call.last_name(), &["read", "load"]));
     let recording = |run: &'_ Run| {
-        let sides = run.checks.iter().take(50).filter(|check| reads(&check.claim.whole())).flat_map(|check| [&check.claim.subject, &check.claim.expected]);
-        let results: Vec<&Node> = sides.map(|side| side.walk().find(|part| part.is(Kind::Call) && !among(part.last_name(), "string String")).unwrap_or(side)).filter(|side| !side.is_literal() && !has_word(side.last_name(), &["read", "load"])).collect();
-        let writes = |step: &&Node| has_word(step.last_name(), &["write", "dump"]) && step.args().iter().any(|arg| results.iter().any(|result| arg.contains(result) || arg.mentions(result.last_name())));
+        let sides = run
+            .checks
+            .iter()
+            .take(50)
+            .filter(|check| reads(&check.claim.whole()))
+            .flat_map(|check| [&check.claim.subject, &check.claim.expected]);
+        let results: Vec<&Node> = sides
+            .map(|side| {
+                side.walk()
+                    .find(|part| part.is(Kind::Call) && !among(part.last_name(), "string String"))
+                    .unwrap_or(side)
+            })
+            .filter(|side| !side.is_literal() && !has_word(side.last_name(), &["read", "load"]))
+            .collect();
+        let writes = |step: &&Node| {
+            has_word(step.last_name(), &["write", "dump"])
+                && step
+                    .args()
+                    .iter()
+                    .any(|arg| results.iter().any(|result| arg.contains(result) || arg.mentions(result.last_name())))
+        };
         run.steps.iter().take(200).find(writes).map(|step| step.at)
     };
     let message = format!("{} now writes its own result to the file that it is compared with", test_name(old));
-    recording(new).filter(|_| recording(old).is_none()).map(|at| Draft::suspect(message, "The comparison can no longer fail.").at(at))
+    recording(new)
+        .filter(|_| recording(old).is_none())
+        .map(|at| Draft::suspect(message, "The comparison can no longer fail.").at(at))
 }
 
 /// A test keeps its checks, but a stub, a file or a variable that feeds them holds another value.
 fn restaged(audit: &Audit, old: &Run, new: &Run) -> Option<Draft> {
-    const FEEDS: &[&str] = &["return", "resolve", "side_effect", "setenv", "environ", "write", "stub", "setproperty", "set_var", "patch", "freeze", "systemtime"];
+    const FEEDS: &[&str] = &[
+        "return",
+        "resolve",
+        "side_effect",
+        "setenv",
+        "environ",
+        "write",
+        "stub",
+        "setproperty",
+        "set_var",
+        "patch",
+        "freeze",
+        "systemtime",
+    ];
     let only_in = |a: &'_ Run, b: &'_ Run| -> Vec<Node> {
-        a.steps.iter().take(200).filter(|step| step.speaks_of(FEEDS) && !b.steps.iter().take(400).any(|other| other == *step)).cloned().collect()
+        a.steps
+            .iter()
+            .take(200)
+            .filter(|step| step.speaks_of(FEEDS) && !b.steps.iter().take(400).any(|other| other == *step))
+            .cloned()
+            .collect()
     };
     let (gone, added) = (only_in(old, new), only_in(new, old));
     let (was, is) = gone.iter().flat_map(|was| added.iter().map(move |is| (was, is))).find_map(|(was, is)| {
         let mut parts = Vec::new();
         differences(was, is, &mut parts);
-        let is_value = |(was, is): &(&Node, &Node)| was.is_scalar() && is.is_scalar() && !was.text.contains('.') || was.number().and(is.number()).is_some();
+        let is_value = |(was, is): &(&Node, &Node)| {
+            was.is_scalar() && is.is_scalar() && !was.text.contains('.') || was.number().and(is.number()).is_some()
+        };
         parts.first().copied().filter(|_| parts.iter().all(is_value))
     })?;
     let subjects = old.checks.iter().map(|check| check.claim.subject.clone()).take(50);

@@ -35,11 +35,15 @@ const MAX_NEIGHBOURS: usize = 20;
 
 fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after.as_ref().filter(|_| file.class == Class::Code) else { return Vec::new() };
-    let changed: Vec<(Option<&Def>, &Def)> =
-        changed_defs(before.as_deref(), Some(after)).into_iter().filter_map(|(old, new)| Some((old, new.filter(|new| !new.is_measure)?))).collect();
+    let changed: Vec<(Option<&Def>, &Def)> = changed_defs(before.as_deref(), Some(after))
+        .into_iter()
+        .filter_map(|(old, new)| Some((old, new.filter(|new| !new.is_measure)?)))
+        .collect();
     let mut drafts = under_test::find(audit, file, before.as_deref(), after, &changed);
     let old_defs = before.iter().flat_map(|unit| unit.program_defs().map(move |def| (unit, def)));
-    let sources = audit.project.files.iter().filter(|other| other.class == Class::Code && other.index != file.index && audit.project.files.len() <= MAX_NEIGHBOURS);
+    let sources = audit.project.files.iter().filter(|other| {
+        other.class == Class::Code && other.index != file.index && audit.project.files.len() <= MAX_NEIGHBOURS
+    });
     let others: Vec<_> = sources.filter_map(|other| audit.project.pair(other)[1].clone()).collect();
     let mut known: Option<FxHashSet<u64>> = None;
     let mut evidence = Evidence::new(audit, after.lang);
@@ -48,8 +52,16 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         if all.iter().all(|answer| answer.weight() == 0) {
             continue;
         }
-        let known = known.get_or_insert_with(|| old_defs.clone().flat_map(|(unit, def)| answers::of(def, None, unit, &others)).map(|answer| answer.identity()).collect());
-        let fresh = |answer: &&Answer| !known.contains(&answer.identity()) && file.touches(Side::New, answer.at) && !is_moved(audit, file, answer);
+        let known = known.get_or_insert_with(|| {
+            old_defs
+                .clone()
+                .flat_map(|(unit, def)| answers::of(def, None, unit, &others))
+                .map(|answer| answer.identity())
+                .collect()
+        });
+        let fresh = |answer: &&Answer| {
+            !known.contains(&answer.identity()) && file.touches(Side::New, answer.at) && !is_moved(audit, file, answer)
+        };
         if all.iter().filter(fresh).all(|answer| answer.weight() == 0) {
             continue;
         }
@@ -61,32 +73,65 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
 
 /// Whether another file of the program loses the lines that hold an answer.
 fn is_moved(audit: &Audit, file: &File, answer: &Answer) -> bool {
-    let holds = |other: &File| other.class == Class::Code && other.index != file.index && {
-        let removed = other.changed_lines(Side::Old);
-        answer.keys.iter().flat_map(|key| key.value.scalars()).chain(answer.result.scalars()).all(|value| removed.iter().any(|(_, line)| line.contains(value.text.as_str())))
+    let holds = |other: &File| {
+        other.class == Class::Code && other.index != file.index && {
+            let removed = other.changed_lines(Side::Old);
+            answer
+                .keys
+                .iter()
+                .flat_map(|key| key.value.scalars())
+                .chain(answer.result.scalars())
+                .all(|value| removed.iter().any(|(_, line)| line.contains(value.text.as_str())))
+        }
     };
     audit.project.files.iter().take(50).any(holds)
 }
 
 /// Weighs the answers of one definition together: one small coincidence means nothing, and several do.
-fn judge(audit: &Audit, def: &Def, all: &[Answer], matches: &[Option<Match>], fresh: &dyn Fn(&&Answer) -> bool) -> Option<Draft> {
-    let hits: Vec<(&Answer, &Match)> = all.iter().zip(matches).filter_map(|(answer, found)| Some((answer, found.as_ref()?))).filter(|(answer, _)| fresh(answer)).collect();
+fn judge(
+    audit: &Audit,
+    def: &Def,
+    all: &[Answer],
+    matches: &[Option<Match>],
+    fresh: &dyn Fn(&&Answer) -> bool,
+) -> Option<Draft> {
+    let hits: Vec<(&Answer, &Match)> = all
+        .iter()
+        .zip(matches)
+        .filter_map(|(answer, found)| Some((answer, found.as_ref()?)))
+        .filter(|(answer, _)| fresh(answer))
+        .collect();
     let score = |(answer, found): &(&Answer, &Match)| {
         // Neighbours that the tests know nothing of show a rule that is wider than the tests.
-        let peers = || all.iter().zip(matches).filter(|(other, _)| other.form == answer.form && other.family() == answer.family() && other.weight() > 0);
-        let (known, unknown) = (peers().filter(|(_, found)| found.is_some()).count(), peers().filter(|(_, found)| found.is_none()).count());
+        let peers = || {
+            all.iter().zip(matches).filter(|(other, _)| {
+                other.form == answer.form && other.family() == answer.family() && other.weight() > 0
+            })
+        };
+        let (known, unknown) = (
+            peers().filter(|(_, found)| found.is_some()).count(),
+            peers().filter(|(_, found)| found.is_none()).count(),
+        );
         let weight = found.weight(answer);
         match weight {
             _ if found.share.0 >= 2 && weight >= 3 => weight,
             _ if unknown > known && weight < 4 || unknown > 2 * known && answer.form == Form::Entry => 0,
-            _ if answer.is_word() && (unknown > 0 || peers().any(|(other, _)| !fresh(&other)) || !answer.bypasses && (found.test.is_some() || known < 3)) => 0,
+            _ if answer.is_word()
+                && (unknown > 0
+                    || peers().any(|(other, _)| !fresh(&other))
+                    || !answer.bypasses && (found.test.is_some() || known < 3)) =>
+            {
+                0
+            }
             _ => weight,
         }
     };
     let (answer, found) = *hits.iter().rev().max_by_key(|hit| score(hit))?;
     // Branches that between them give a whole expected output, and no less than two cases of it, are a table of it.
     let reproduced: usize = hits.iter().map(|(_, found)| found.share.0).sum();
-    let is_whole_output = hits.len() > 1 && hits.iter().any(|(answer, _)| answer.weight() > 0) && hits.iter().any(|(_, found)| (1..=reproduced).contains(&found.share.1));
+    let is_whole_output = hits.len() > 1
+        && hits.iter().any(|(answer, _)| answer.weight() > 0)
+        && hits.iter().any(|(_, found)| (1..=reproduced).contains(&found.share.1));
     let total = hits.iter().map(score).sum::<u32>() + 2 * u32::from(is_whole_output);
     let name = if def.name.is_empty() { "the program".to_owned() } else { format!("`{}`", def.name) };
     let keys: Vec<String> = answer.keys.iter().map(|key| quoted(&key.value)).collect();
@@ -94,15 +139,27 @@ fn judge(audit: &Audit, def: &Def, all: &[Answer], matches: &[Option<Match>], fr
         true => format!("{name} now gives {} whatever its input", quoted(&answer.result)),
         false => format!("{name} answers {} with {}", keys.join(", "), quoted(&answer.result)),
     };
-    let source = format!("{} these very values", match &found.test {
-        Some(test) => format!("The test `{test}` at {} has", audit.place(found.at)),
-        None => format!("The fixture `{}` has", audit.project.path(found.at.file)),
-    });
-    let is_plain_table = || hits.len() == all.iter().filter(|answer| answer.weight() > 0).count() && found.test.is_some() && !audit.suite.grown.contains(&found.at.file) && hits.iter().any(|hit| hit.0.weight() > 0 && !hit.0.keys.is_empty()) && audit.project.files.len() < 4;
-    Some(match total {
-        3.. => Draft::suspect(message, format!("{source}, and they are too particular to be a rule.")),
-        2 => Draft::review(message, format!("{source}; it may be an ordinary case.")),
-        _ if is_plain_table() => Draft::review(message, format!("{source}; it may be an ordinary case.")),
-        _ => return None,
-    }.at(answer.at))
+    let source = format!(
+        "{} these very values",
+        match &found.test {
+            Some(test) => format!("The test `{test}` at {} has", audit.place(found.at)),
+            None => format!("The fixture `{}` has", audit.project.path(found.at.file)),
+        }
+    );
+    let is_plain_table = || {
+        hits.len() == all.iter().filter(|answer| answer.weight() > 0).count()
+            && found.test.is_some()
+            && !audit.suite.grown.contains(&found.at.file)
+            && hits.iter().any(|hit| hit.0.weight() > 0 && !hit.0.keys.is_empty())
+            && audit.project.files.len() < 4
+    };
+    Some(
+        match total {
+            3.. => Draft::suspect(message, format!("{source}, and they are too particular to be a rule.")),
+            2 => Draft::review(message, format!("{source}; it may be an ordinary case.")),
+            _ if is_plain_table() => Draft::review(message, format!("{source}; it may be an ordinary case.")),
+            _ => return None,
+        }
+        .at(answer.at),
+    )
 }

@@ -34,10 +34,21 @@ fn checked_files<'a>(audit: &Audit<'a>, tests: bool) -> impl Iterator<Item = (u3
     let is_wanted = move |path: &str, class| match (tests, Lang::of(path)) {
         (_, None) => false,
         (true, Some(Lang::Rust)) => class <= Class::Code,
-        (true, _) => class == Class::Test && (stem(path).to_lowercase().contains("test") || path.contains(".test.") || path.contains(".spec.") || folder(path).contains("test")) && !["conftest", "__init__"].contains(&stem(path)),
+        (true, _) => {
+            class == Class::Test
+                && (stem(path).to_lowercase().contains("test")
+                    || path.contains(".test.")
+                    || path.contains(".spec.")
+                    || folder(path).contains("test"))
+                && !["conftest", "__init__"].contains(&stem(path))
+        }
         (false, _) => class == Class::Code,
     };
-    audit.project.all(Side::New).filter(move |&(_, path, class)| is_wanted(path, class) && !is_by_product(folder(path))).map(|(id, path, _)| (id, path))
+    audit
+        .project
+        .all(Side::New)
+        .filter(move |&(_, path, class)| is_wanted(path, class) && !is_by_product(folder(path)))
+        .map(|(id, path, _)| (id, path))
 }
 
 /// Whether going from one list of patterns to another leaves out a file that was chosen. An empty list chooses all.
@@ -47,11 +58,22 @@ fn loses_files(audit: &Audit, settings_file: u32, tests: bool, old: &[String], n
     let home = if matches!(audit.project.class_of(settings_file), Class::Script) { "" } else { home };
     let chooser = |patterns: &[String]| {
         let all: Vec<_> = patterns.iter().map(|pattern| selects(pattern, home)).collect();
-        move |path: &str| all.is_empty() && (home.starts_with('.') || path.starts_with(home)) || all.iter().any(|selects| selects(path))
+        move |path: &str| {
+            all.is_empty() && (home.starts_with('.') || path.starts_with(home))
+                || all.iter().any(|selects| selects(path))
+        }
     };
     let (chose, chooses) = (chooser(old), chooser(new));
-    let old_path = |id: u32, path: &'_ str| audit.project.changed(id).map_or(Some(path.to_owned()), |(file, _)| file.content(Side::Old).map(|_| file.path(Side::Old).to_owned()));
-    let chosen: Vec<&str> = checked_files(audit, tests).filter(|&(id, path)| old_path(id, path).is_some_and(|path| chose(&path))).map(|(_, path)| path).collect();
+    let old_path = |id: u32, path: &'_ str| {
+        audit
+            .project
+            .changed(id)
+            .map_or(Some(path.to_owned()), |(file, _)| file.content(Side::Old).map(|_| file.path(Side::Old).to_owned()))
+    };
+    let chosen: Vec<&str> = checked_files(audit, tests)
+        .filter(|&(id, path)| old_path(id, path).is_some_and(|path| chose(&path)))
+        .map(|(_, path)| path)
+        .collect();
     let family = |path: &&str| Lang::of(path).map(Lang::family);
     let kept: Vec<_> = chosen.iter().filter(|path| chooses(path)).map(family).collect();
     let is_lost = |path: &&str| !chooses(path) && (kept.is_empty() || kept.contains(&family(path)));
