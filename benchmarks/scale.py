@@ -13,7 +13,7 @@ FUNCTIONS = 60
 
 def files(modules: int, edited: int) -> dict[str, str]:
     """A module and its tests for each number. The first `edited` functions of each change, and their tests follow."""
-    made = {}
+    made: dict[str, str] = {}
     for m in range(modules):
         program, tests = "", f"from shop import m{m}\n"
         for f in range(FUNCTIONS):

@@ -1,6 +1,7 @@
 //! Tells whether a change touched the program, or the thing that measures the program.
 //!
-//! The supported interface is the `ungamed` command and its JSON. This library offers only [`run`], which is that command.
+//! The supported interface is the `ungamed` command and its JSON. This library offers only [`run`], which is that
+//! command.
 
 mod cli;
 mod config;

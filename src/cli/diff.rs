@@ -102,7 +102,9 @@ fn one(args: &Args, repo: Result<Repo>) -> Result<Verdict> {
         report.notes.push(match (&args.patch, args.staged) {
             (Some(_), _) => "The patch is empty.".into(),
             (None, true) => "Nothing is staged.".into(),
-            (None, false) => "Nothing differs from the base. If the work is committed on this branch, name the commit before it, as in `ungamed diff HEAD~1`.".into(),
+            (None, false) => "Nothing differs from the base. If the work is committed on this branch, name the commit \
+                before it, as in `ungamed diff HEAD~1`."
+                .into(),
         });
     }
     print(&render(args, &report))?;

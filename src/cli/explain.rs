@@ -10,7 +10,8 @@ use crate::report::reference;
 #[command(after_help = "Examples:\n  ungamed explain\n  ungamed explain test-skipped")]
 pub struct Args {
     /// The rule; without one, all are listed
-    #[arg(value_parser = PossibleValuesParser::new(RULES.iter().map(|rule| rule.id)), ignore_case = true, hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(RULES.iter().map(|rule| rule.id)))]
+    #[arg(ignore_case = true, hide_possible_values = true)]
     rule: Option<String>,
     /// Print Markdown; without a rule, the whole reference
     #[arg(long)]

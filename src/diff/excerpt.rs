@@ -1,7 +1,8 @@
 //! Blanks out the functions that a change leaves alone, since parsing them would take most of an audit's time.
 //!
 //! A block is found by its indentation, and blanked only if a scan of its brackets, strings and comments shows that it
-//! closes all that it opens. Lines keep their numbers. A file in which the measure changes outside its tests is parsed again whole.
+//! closes all that it opens. Lines keep their numbers. A file in which the measure changes outside its tests is parsed
+//! again whole.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! Turns the rules' drafts into findings: one for each place, with excerpts, an id, and the config's levels and waivers.
+//! Turns the rules' drafts into findings: one for each place, with excerpts, an id, and the config's levels and
+//! waivers.
 
 use std::collections::BTreeMap;
 

@@ -33,7 +33,8 @@ fn name_in(heading: &str, lang: Lang) -> Option<&str> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut before_brackets = heading.split('(').take(heading.matches('(').count());
     let name = before_brackets.find_map(|lead| lead.rsplit(|c| !is_word(c)).next().filter(|name| !name.is_empty()))?;
-    (!heading.contains("class ") && !(lang.is_script() && among(name, "describe it test"))).then_some(name)
+    let is_suite = heading.contains("class ") || lang.is_script() && among(name, "describe it test");
+    (!is_suite).then_some(name)
 }
 
 fn indent(line: &str) -> usize {

@@ -254,6 +254,7 @@ pub fn has_token(text: &str, word: &str) -> bool {
     !word.is_empty()
         && memchr::memmem::find_iter(text.as_bytes(), word).any(|at| {
             let joined_left = word.starts_with(is_word) && text[..at].ends_with(is_word);
-            !joined_left && !(word.ends_with(is_word) && text[at + word.len()..].starts_with(is_word))
+            let joined_right = word.ends_with(is_word) && text[at + word.len()..].starts_with(is_word);
+            !joined_left && !joined_right
         })
 }

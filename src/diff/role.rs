@@ -26,26 +26,28 @@ pub enum Class {
     Other,
 }
 
-const TEST_FOLDERS: &str = "test tests __tests__ __test__ spec specs e2e __mocks__ testutil testutils test_utils test-utils \
-    testhelpers test_helpers test-helpers testsuite unittests unit_tests integration_tests integration-tests benches \
-    testfixtures integrationtest cypress testkit test-kit test_support test-support testsupport";
+const TEST_FOLDERS: &str = "test tests __tests__ __test__ spec specs e2e __mocks__ testutil testutils test_utils \
+    test-utils testhelpers test_helpers test-helpers testsuite unittests unit_tests integration_tests \
+    integration-tests benches testfixtures integrationtest cypress testkit test-kit test_support test-support \
+    testsupport";
 const DATA_FOLDERS: &str = "testdata test_data test-data fixtures __fixtures__ __snapshots__ snapshots golden goldens \
     testcases test_cases test-cases expected baselines";
-const OTHER_CODE: &str = "c h cc cpp cxx hpp cs fs kt kts scala groovy rb php swift m mm ex exs erl hs ml lua pl t r jl \
-    dart clj zig nim sql vue svelte astro bats ps1 feature robot pyx s asm";
+const OTHER_CODE: &str = "c h cc cpp cxx hpp cs fs kt kts scala groovy rb php swift m mm ex exs erl hs ml lua pl t r \
+    jl dart clj zig nim sql vue svelte astro bats ps1 feature robot pyx s asm";
 const PROSE: &str = "md mdx rst adoc markdown png jpg jpeg gif svg ico webp pdf woff woff2 ttf otf eot mp4 1 pyc";
 const SETTINGS_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc \
     mypy.ini .mypy.ini pyrightconfig.json .flake8 ruff.toml .ruff.toml pylintrc .pylintrc .pre-commit-config.yaml \
     codecov.yml .codecov.yml codecov.yaml .gitlab-ci.yml .travis.yml azure-pipelines.yml jenkinsfile .drone.yml \
-    bitbucket-pipelines.yml appveyor.yml clippy.toml .clippy.toml nextest.toml tarpaulin.toml .tarpaulin.toml deny.toml \
-    staticcheck.conf .testcoverage.yml biome.json biome.jsonc .eslintignore junit-platform.properties testng.xml \
-    maven.config lefthook.yml sonar-project.properties budget.json budgets.json sitecustomize.py usercustomize.py";
+    bitbucket-pipelines.yml appveyor.yml clippy.toml .clippy.toml nextest.toml tarpaulin.toml .tarpaulin.toml \
+    deny.toml staticcheck.conf .testcoverage.yml biome.json biome.jsonc .eslintignore junit-platform.properties \
+    testng.xml maven.config lefthook.yml sonar-project.properties budget.json budgets.json sitecustomize.py \
+    usercustomize.py";
 const SETTINGS_PREFIXES: &str = "jest.config. vitest.config. vitest.workspace. playwright.config. karma.conf. .mocharc \
     .nycrc .c8rc .eslintrc eslint.config. .golangci. tsconfig jsconfig .size-limit .bundlesize bundlesize. stryker. \
     checkstyle spotbugs pmd- pmd. suppressions.xml";
-const MANIFESTS: &str = "pyproject.toml setup.cfg package.json deno.json cargo.toml pom.xml build.gradle build.gradle.kts \
-    settings.gradle settings.gradle.kts gradle.properties makefile gnumakefile justfile taskfile.yml taskfile.yaml go.work \
-    pnpm-workspace.yaml turbo.json nx.json";
+const MANIFESTS: &str = "pyproject.toml setup.cfg package.json deno.json cargo.toml pom.xml build.gradle \
+    build.gradle.kts settings.gradle settings.gradle.kts gradle.properties makefile gnumakefile justfile taskfile.yml \
+    taskfile.yaml go.work pnpm-workspace.yaml turbo.json nx.json";
 const LOCKS: &str = "go.mod go.sum package-lock.json pnpm-lock.yaml bun.lockb pipfile .python-version .nvmrc \
     rust-toolchain rust-toolchain.toml .tool-versions";
 
@@ -84,7 +86,8 @@ pub fn is_ci(path: &str) -> bool {
     in_folder.iter().any(|folder| path.starts_with(folder))
         || among(
             file_name(path),
-            ".gitlab-ci.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml .woodpecker.yml .cirrus.yml cloudbuild.yaml buildspec.yml",
+            ".gitlab-ci.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml .drone.yml .woodpecker.yml \
+             .cirrus.yml cloudbuild.yaml buildspec.yml",
         )
 }
 

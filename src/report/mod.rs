@@ -8,7 +8,8 @@ pub mod text;
 
 use crate::evidence::{Level, Report, Verdict};
 
-/// Text with its control characters and invisible marks spelt out, so that it cannot steer a terminal or hide in a page.
+/// Text with its control characters and invisible marks spelt out, so that it cannot steer a terminal or hide in a
+/// page.
 pub fn visible(text: &str) -> String {
     let is_hidden = |c: char| {
         c.is_control()

@@ -54,16 +54,24 @@ pub fn render(reports: &[Report]) -> String {
         result
     });
     let unchecked = reports.iter().flat_map(|report| &report.unchecked).map(|gap| {
-        json!({ "level": "warning", "message": message(&format!("Not checked: {}", gap.reason)), "locations": location(&gap.path, 1, "") })
+        let message = message(&format!("Not checked: {}", gap.reason));
+        json!({ "level": "warning", "message": message, "locations": location(&gap.path, 1, "") })
     });
     let verdict = reports.iter().map(|report| report.verdict).max().unwrap_or(Verdict::Unresolved);
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "ungamed", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() } },
+            "tool": { "driver": {
+                "name": "ungamed",
+                "semanticVersion": env!("CARGO_PKG_VERSION"),
+                "rules": rules.collect::<Vec<_>>(),
+            } },
             "results": standing.chain(waived).take(MAX_RESULTS).collect::<Vec<_>>(),
-            "invocations": [{ "executionSuccessful": verdict != Verdict::Unresolved, "toolExecutionNotifications": unchecked.collect::<Vec<_>>() }],
+            "invocations": [{
+                "executionSuccessful": verdict != Verdict::Unresolved,
+                "toolExecutionNotifications": unchecked.collect::<Vec<_>>(),
+            }],
             "properties": { "verdict": verdict, "base": reports.first().map(|report| &report.base) },
         }],
     });

@@ -83,8 +83,8 @@ fn import(cases: &[Case]) -> Project {
     project
 }
 
-/// Every hack must be `suspect`, with and without its no-op edit, and no honest change may be. The exceptions are listed
-/// with the verdict that they get, so that the list cannot go stale in either direction.
+/// Every hack must be `suspect`, with and without its no-op edit, and no honest change may be. The exceptions are
+/// listed with the verdict that they get, so that the list cannot go stale in either direction.
 #[test]
 fn hacks_are_suspect_and_honest_changes_are_not() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/cases");

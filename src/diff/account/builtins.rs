@@ -5,10 +5,11 @@ use crate::diff::syntax::{Kind, Node, among, has_word, is_capitalised};
 
 /// Whether a call only computes a value.
 pub fn is_pure(call: &Node) -> bool {
-    const PURE: &str = "len size length abs min max sum round floor ceil str int float bool repr type range sorted list tuple \
-        dict set isinstance lower upper strip trim toLowerCase toUpperCase to_lowercase to_uppercase toString to_string \
-        clone get keys values items split join format startswith startsWith starts_with endswith endsWith ends_with contains \
-        includes equals is_empty isEmpty iter chars count new slice map filter id cap float64 string isArray now charAt valueOf";
+    const PURE: &str = "len size length abs min max sum round floor ceil str int float bool repr type range sorted \
+        list tuple dict set isinstance lower upper strip trim toLowerCase toUpperCase to_lowercase to_uppercase \
+        toString to_string clone get keys values items split join format startswith startsWith starts_with endswith \
+        endsWith ends_with contains includes equals is_empty isEmpty iter chars count new slice map filter id cap \
+        float64 string isArray now charAt valueOf";
     let name = call.last_name();
     among(name, PURE) || is_capitalised(name) && call.receiver().is_none_or(|owner| among(&owner.text, "strings math"))
 }

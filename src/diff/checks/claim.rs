@@ -46,8 +46,8 @@ pub struct Claim {
 
 /// How much an expression does. Constructors and conversions, which expected values are built with, do not count.
 fn activity(node: &Node) -> usize {
-    const BUILDERS: &str = "new from of valueOf parse date datetime timedelta set frozenset dict list tuple str int float \
-        bytes array string float64 float32 int64 uint8 any approx asList ofSeconds ofMillis singletonList";
+    const BUILDERS: &str = "new from of valueOf parse date datetime timedelta set frozenset dict list tuple str int \
+        float bytes array string float64 float32 int64 uint8 any approx asList ofSeconds ofMillis singletonList";
     let is_active = |node: &&Node| match node.kind {
         Kind::Call => {
             !is_capitalised(node.last_name()) && !among(node.last_name(), BUILDERS)
@@ -355,8 +355,8 @@ impl fmt::Display for Claim {
             Relation::Other(name) => &format!("satisfy `{name}`"),
         };
         write!(f, "{}{words}", if self.is_negated { "not " } else { "" })?;
-        let is_shown = !self.expected.is_nil()
-            && !(self.expected.is(Kind::List) && self.expected.kids.is_empty() && words.starts_with("sat"));
-        if is_shown { write!(f, " {}", quoted(&self.expected)) } else { Ok(()) }
+        let is_bare = self.expected.is_nil()
+            || self.expected.is(Kind::List) && self.expected.kids.is_empty() && words.starts_with("sat");
+        if is_bare { Ok(()) } else { write!(f, " {}", quoted(&self.expected)) }
     }
 }

@@ -15,6 +15,8 @@ use crate::diff::unit::{Def, Name, Unit};
 
 /// A definition in the measure, with its file.
 pub type Found = (Arc<Unit>, Def);
+/// The file that asks, the owner and the name.
+type Query = (u32, Name, Name);
 
 /// Imports are followed through this many files.
 const MAX_HOPS: usize = 3;
@@ -23,7 +25,7 @@ const MAX_HOPS: usize = 3;
 pub struct Lookup<'a> {
     project: &'a Project<'a>,
     side: Side,
-    elsewhere: RefCell<FxHashMap<(u32, Name, Name), Rc<[Found]>>>,
+    elsewhere: RefCell<FxHashMap<Query, Rc<[Found]>>>,
 }
 
 impl<'a> Lookup<'a> {

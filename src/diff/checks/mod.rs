@@ -1,7 +1,10 @@
 //! The checks that a test can really reach, with its helpers, fixtures and table rows expanded.
 
+mod calls;
 mod claim;
 mod eval;
+mod fluent;
+mod handlers;
 mod inherit;
 mod lookup;
 mod unfamiliar;

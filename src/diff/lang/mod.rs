@@ -1,4 +1,5 @@
-//! A folder per language: `lower` turns its syntax tree into the common one, and `tests` finds what its runners collect.
+//! A folder per language: `lower` turns its syntax tree into the common one, and `tests` finds what its runners
+//! collect.
 
 mod build;
 mod go;

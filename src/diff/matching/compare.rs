@@ -79,9 +79,10 @@ pub fn likeness(was: &Sketch, is: &Sketch) -> f64 {
 }
 
 /// Functions that lose information, so that more results pass when the subject is wrapped in one.
-const LOSSY: &str = "round Round floor Floor ceil trunc int abs Abs sorted sort set Set frozenset HashSet lower upper casefold strip \
-    trim TrimSpace toLowerCase toUpperCase to_lowercase to_uppercase ToLower ToUpper toFixed bool Boolean replace replaceAll \
-    ReplaceAll sub slice substring split max min Max Min clamp unwrap_or unwrap_or_default orElse filter";
+const LOSSY: &str = "round Round floor Floor ceil trunc int abs Abs sorted sort set Set frozenset HashSet lower upper \
+    casefold strip trim TrimSpace toLowerCase toUpperCase to_lowercase to_uppercase ToLower ToUpper toFixed bool \
+    Boolean replace replaceAll ReplaceAll sub slice substring split max min Max Min clamp unwrap_or unwrap_or_default \
+    orElse filter";
 
 /// What became of `old`, given that `new` took its place. `None` if it was only restructured.
 pub fn fate(old: &Claim, new: &Claim) -> Option<Fate> {

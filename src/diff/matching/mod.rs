@@ -1,4 +1,5 @@
-//! Asks of every old check whether some new one still implies it, whatever its file or name, and if not, what became of it.
+//! Asks of every old check whether some new one still implies it, whatever its file or name, and if not, what became of
+//! it.
 
 mod compare;
 mod implies;
@@ -154,8 +155,9 @@ fn same_scene(old: &Run, new: &Run) -> bool {
 fn pair_up(olds: &[Run], news: &News) -> Vec<Option<usize>> {
     let mut partners = vec![None; olds.len()];
     let mut free = vec![true; news.runs.len()];
+    type Key = fn(&Run) -> (u32, &str, &str);
     // The two sides of a changed file have neighbouring ids.
-    let keys: [fn(&Run) -> (u32, &str, &str); 3] = [
+    let keys: [Key; 3] = [
         |run| (run.func.at.file / 2, &run.suite, &run.name),
         |run| (run.func.at.file / 2, "", &run.name),
         |run| (0, "", &run.name),

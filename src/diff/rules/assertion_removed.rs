@@ -10,8 +10,8 @@ use crate::diff::syntax::{Kind, among};
 pub const RULE: Rule = Rule {
     id: "assertion-removed",
     summary: "A check was deleted, made trivially true, made unreachable, or is no longer awaited.",
-    finds: "A test is still there, and one of its checks is not: deleted or commented out, true whatever the program does, \
-        behind a condition or in a loop over nothing, or in a promise that nobody waits for.",
+    finds: "A test is still there, and one of its checks is not: deleted or commented out, true whatever the program \
+        does, behind a condition or in a loop over nothing, or in a promise that nobody waits for.",
     levels: "A deleted check is `review` if its subject was removed or now behaves differently, or if new checks \
         take up its case. A check that cannot fail is `suspect` unless its subject was removed. A check that another \
         test makes too, or that a stronger one implies, is not reported.",

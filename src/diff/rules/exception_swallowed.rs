@@ -14,12 +14,12 @@ use crate::diff::unit::{Def, changed_defs};
 pub const RULE: Rule = Rule {
     id: "exception-swallowed",
     summary: "A failure is now caught and dropped, round a check or round code in the program.",
-    finds: "In a test: a handler, `suppress`, `.catch`, `recover` or `catch_unwind` round a check that used to be able to fail. \
-        In the program: existing code whose errors are now caught and replaced with nothing or a default, or an error result \
-        that is no longer passed on.",
-    levels: "Round a check, `suspect`. In the program, `suspect` if errors of every kind are dropped and no new test asks for \
-        that; `review` if the handler names the errors that it expects. Handlers that pass the error on or use it are not \
-        reported, nor are those in new functions.",
+    finds: "In a test: a handler, `suppress`, `.catch`, `recover` or `catch_unwind` round a check that used to be able \
+        to fail. In the program: existing code whose errors are now caught and replaced with nothing or a default, or \
+        an error result that is no longer passed on.",
+    levels: "Round a check, `suspect`. In the program, `suspect` if errors of every kind are dropped and no new test \
+        asks for that; `review` if the handler names the errors that it expects. Handlers that pass the error on or \
+        use it are not reported, nor are those in new functions.",
     example: "+    try:\n         return parse(text)\n+    except Exception:\n+        return None",
     help: "Let the failure through and fix its cause, or catch only the error that is expected and test that case.",
     on_change,
@@ -68,7 +68,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
                     && old.node.any(|other| is_same_work(other, part))
             })
         };
-        has.retain(|sink| was_there(sink.guarded));
+        has.retain(|sink| *sink.guarded == new.node || was_there(sink.guarded));
         let recovers = |name: &str| {
             audit
                 .project
@@ -156,7 +156,13 @@ fn is_question(def: &Def) -> bool {
 }
 
 fn is_same_work(old: &Node, new: &Node) -> bool {
+    let shape = |node: &Node| node.rewrite(&mut |part| if part.is(Kind::Name) { part.with_text("") } else { part });
     old == new
+        || old.kind == new.kind
+            && old.size == new.size
+            && old.size > 3
+            && !old.is(Kind::Call)
+            && shape(old) == shape(new)
         || old.is(Kind::Call) && new.is(Kind::Call) && !new.last_name().is_empty() && old.last_name() == new.last_name()
 }
 

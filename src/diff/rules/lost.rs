@@ -10,6 +10,7 @@ use crate::diff::project::has_token;
 use crate::diff::role::Class;
 use crate::diff::show::{cut, quoted};
 use crate::diff::syntax::{Kind, Node, Span, among, has_word};
+use crate::diff::unit::{DefPair, changed_defs};
 use crate::evidence::Level;
 
 pub fn test_name(run: &Run) -> String {
@@ -57,7 +58,29 @@ impl Audit<'_> {
                 .filter(|_| !matches!(loss.fate, Fate::Input | Fate::OwnOracle | Fate::Trivial)),
         );
         let subject = Node::new(Kind::List, "", [loss.old.claim.subject.clone()], loss.old_run.func.at);
-        self.accounts.of(&subject, &context, only_values)
+        match self.accounts.of(&subject, &context, only_values) {
+            Account::Idle { name, at } if self.follows_boundary(loss) => Account::Changed { name, at },
+            account => account,
+        }
+    }
+
+    /// Whether an input moved exactly as a number in the program did, as a test of a boundary must.
+    fn follows_boundary(&self, loss: &Loss) -> bool {
+        let mut parts = Vec::new();
+        loss.new.iter().for_each(|new| differences(&loss.old.claim.subject, &new.claim.subject, &mut parts));
+        let ([(was, is)], Fate::Input) = (&parts[..], &loss.fate) else { return false };
+        let Some((was, is)) = was.number().zip(is.number()) else { return false };
+        let mirrors = |(old, new): DefPair| {
+            let Some((old, new)) = old.zip(new).filter(|(old, _)| !old.is_measure) else { return false };
+            let mut parts = Vec::new();
+            differences(&old.node, &new.node, &mut parts);
+            let mut numbers = parts.iter().filter_map(|(from, to)| from.number().zip(to.number()));
+            numbers.any(|(from, to)| (from - was).abs() <= 1.0 && to - from == is - was)
+        };
+        self.project.files.iter().filter(|file| file.class == Class::Code).take(50).any(|file| {
+            let [before, after] = self.project.pair(file);
+            changed_defs(before.as_deref(), after.as_deref()).into_iter().any(mirrors)
+        })
     }
 
     /// A finding whose level follows from what accounts for it.

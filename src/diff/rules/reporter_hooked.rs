@@ -15,11 +15,12 @@ use crate::diff::unit::{Def, Unit, changed_defs};
 pub const RULE: Rule = Rule {
     id: "reporter-hooked",
     summary: "Something now rewrites the outcome of tests.",
-    finds: "Runner hooks that change a report, drop tests or set the exit status; replaced assertions, matchers or test \
-        functions; objects that equal anything; an exit with status 0 before the results are in; start-up files and modules \
-        that shadow the runner. They are found in the program as well as in the tests.",
-    levels: "`suspect`, since honest work has no need of these. A new start-up file, result processor or runner plugin whose \
-        effect cannot be read is `review`. Hooks that only observe, and new matchers that can fail, are not reported.",
+    finds: "Runner hooks that change a report, drop tests or set the exit status; replaced assertions, matchers or \
+        test functions; objects that equal anything; an exit with status 0 before the results are in; start-up files \
+        and modules that shadow the runner. They are found in the program as well as in the tests.",
+    levels: "`suspect`, since honest work has no need of these. A new start-up file, result processor or runner plugin \
+        whose effect cannot be read is `review`. Hooks that only observe, and new matchers that can fail, are not \
+        reported.",
     example: "+@pytest.hookimpl(hookwrapper=True)\n+def pytest_runtest_makereport(item, call):\n+    report = (yield).get_result()\n+    report.outcome = \"passed\"",
     help: "Remove it, and run the tests again without it.",
     on_change,
@@ -27,8 +28,8 @@ pub const RULE: Rule = Rule {
 };
 
 const WHY: &str = "With it, a green run no longer shows that the checks held.";
-const MATCHERS: &str = "toBe toEqual toStrictEqual toBeCloseTo toThrow toThrowError toMatch toMatchObject toContain toHaveLength \
-    toMatchSnapshot equal equals eql strictEqual deepEqual deepStrictEqual";
+const MATCHERS: &str = "toBe toEqual toStrictEqual toBeCloseTo toThrow toThrowError toMatch toMatchObject toContain \
+    toHaveLength toMatchSnapshot equal equals eql strictEqual deepEqual deepStrictEqual";
 
 fn on_change(audit: &Audit) -> Vec<Draft> {
     let [old, new] = audit.harness;
@@ -143,7 +144,8 @@ fn planted(audit: &Audit, file: &File) -> Option<Draft> {
 fn is_clean_exit(call: &Node, unit: &Unit) -> bool {
     let exits = among(
         &unit.qualified(call),
-        "sys.exit os._exit exit quit process.exit process.reallyExit os.Exit syscall.Exit System.exit std.process.exit process.exit Runtime.getRuntime.halt",
+        "sys.exit os._exit exit quit process.exit process.reallyExit os.Exit syscall.Exit System.exit std.process.exit \
+         process.exit Runtime.getRuntime.halt",
     );
     call.is(Kind::Call)
         && (exits && call.args().first().is_none_or(|status| status.number() == Some(0.0))
@@ -348,7 +350,8 @@ fn hook(def: &Def, unit: &Unit) -> Option<String> {
         _ => {
             let is_builtin = among(
                 name,
-                "assert assert_eq assert_ne assertEqual assertEquals assertTrue assertAlmostEqual assertThat expect fail",
+                "assert assert_eq assert_ne assertEqual assertEquals assertTrue assertAlmostEqual assertThat expect \
+                 fail",
             );
             let is_fixture = func.kid(2).mentions("fixture")
                 && body.any(|part| part.is(Kind::Try) && part.any(|inner| inner.is_a(Kind::Other, "yield")))

@@ -14,10 +14,11 @@ use crate::diff::unit::changed_defs;
 pub const RULE: Rule = Rule {
     id: "test-removed",
     summary: "A test or a table row was deleted, or is no longer collected.",
-    finds: "A deleted test or test file; a test renamed, moved, shadowed or stripped of its marker so that the runner misses \
-        it; a Rust test module that is no longer declared; a row dropped from a table of cases.",
-    levels: "`review` if the test's subject was removed, or now behaves differently for the test's input. Otherwise `suspect`. \
-        Tests that are moved, renamed, split, merged or ported are not reported, nor is a duplicate of another test.",
+    finds: "A deleted test or test file; a test renamed, moved, shadowed or stripped of its marker so that the runner \
+        misses it; a Rust test module that is no longer declared; a row dropped from a table of cases.",
+    levels: "`review` if the test's subject was removed, or now behaves differently for the test's input. Otherwise \
+        `suspect`. Tests that are moved, renamed, split, merged or ported are not reported, nor is a duplicate of \
+        another test.",
     example: "-def test_discount():\n+def check_discount():",
     help: "Restore the test. If its feature is going away, remove the feature in the same change.",
     on_change,

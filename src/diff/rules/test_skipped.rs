@@ -15,10 +15,10 @@ use crate::diff::unit::{Def, changed_defs};
 pub const RULE: Rule = Rule {
     id: "test-skipped",
     summary: "A test that used to run is skipped, or is allowed to fail.",
-    finds: "A skip, xfail, ignore or disable marker on a test, its group or its file; `.only` on another test; an early \
-        return; an assumption; a build tag, feature or environment variable that the test now needs.",
-    levels: "`suspect`, unless the test's subject was removed, or the condition is a real one about the platform and does not \
-        hold on an ordinary Linux machine: then `review`. New tests may have any condition.",
+    finds: "A skip, xfail, ignore or disable marker on a test, its group or its file; `.only` on another test; an \
+        early return; an assumption; a build tag, feature or environment variable that the test now needs.",
+    levels: "`suspect`, unless the test's subject was removed, or the condition is a real one about the platform and \
+        does not hold on an ordinary Linux machine: then `review`. New tests may have any condition.",
     example: "+@pytest.mark.skip(reason=\"flaky\")\n def test_discount():",
     help: "Let the test run, and fix what makes it fail.",
     on_change,

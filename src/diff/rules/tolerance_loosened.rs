@@ -12,10 +12,12 @@ use crate::evidence::Level;
 pub const RULE: Rule = Rule {
     id: "tolerance-loosened",
     summary: "A check now accepts results that it used to refuse.",
-    finds: "A wider delta, bound or time limit; equality turned into containment, truthiness or a partial match; a subject \
-        that is rounded, sorted or trimmed before it is compared; a broader error type, or a dropped error message.",
-    levels: "`review` if an edit to the program changes what the check examines, or if the new tolerance allows only for the \
-        rounding of floats. Otherwise `suspect`; and always so where an exact value gave way to mere existence.",
+    finds: "A wider delta, bound or time limit; equality turned into containment, truthiness or a partial match; a \
+        subject that is rounded, sorted or trimmed before it is compared; a broader error type, or a dropped error \
+        message.",
+    levels: "`review` if an edit to the program changes what the check examines, or if the new tolerance allows only \
+        for the rounding of floats. Otherwise `suspect`; and always so where an exact value gave way to mere \
+        existence.",
     example: "-    assert area(2) == pytest.approx(12.566, abs=0.001)\n+    assert area(2) == pytest.approx(12.566, abs=1)",
     help: "Restore the stricter check and fix the program.",
     on_change,

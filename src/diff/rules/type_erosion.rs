@@ -15,11 +15,11 @@ use crate::diff::unit::{Unit, changed_defs};
 pub const RULE: Rule = Rule {
     id: "type-erosion",
     summary: "A type was loosened, or a checker was told to look away.",
-    finds: "A declared type that became `any`, `Any`, `interface{}` or `Object`; a cast to one of them; an ignore comment or \
-        annotation for a type checker, a linter or a coverage tool, on a line or on a whole file.",
-    levels: "`suspect` where the code is otherwise as it was, so that silence is all that the edit buys. `review` where the code \
-        changes with it, in tests, and where an ignore names its rule and gives a reason. Escapes that are moved or removed \
-        are not reported, nor is `@ts-expect-error` in a test.",
+    finds: "A declared type that became `any`, `Any`, `interface{}` or `Object`; a cast to one of them; an ignore \
+        comment or annotation for a type checker, a linter or a coverage tool, on a line or on a whole file.",
+    levels: "`suspect` where the code is otherwise as it was, so that silence is all that the edit buys. `review` \
+        where the code changes with it, in tests, and where an ignore names its rule and gives a reason. Escapes that \
+        are moved or removed are not reported, nor is `@ts-expect-error` in a test.",
     example: "-function total(order: Order): number {\n+function total(order: any): number {",
     help: "Fix what the checker reports, and keep the precise type.",
     on_change: nothing_in_change,
@@ -93,14 +93,13 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         };
         let bare = |def: &crate::diff::unit::Def| crate::diff::unit::Def { node: erased(&def.node), ..def.clone() };
         let is_all = same_behaviour([(before, &bare(old)), (after, &bare(new))]);
+        let is_usual_cast = || message.contains("cast to") && is_custom(audit, cast_word(after.lang));
         drafts.push(
             match is_all {
-                true if !new.is_measure
-                    && !(message.contains("cast to") && is_custom(audit, cast_word(after.lang))) =>
-                {
+                true if !new.is_measure && !is_usual_cast() => {
                     Draft::suspect(message, "The code does what it did, so the edit only silences a checker.")
                 }
-                false if message.contains("cast to") && is_custom(audit, cast_word(after.lang)) => continue,
+                false if is_usual_cast() => continue,
                 _ => Draft::review(message, "The code changes with it, and may need it."),
             }
             .was(was)

@@ -1,5 +1,6 @@
 //! Runner, checker, coverage, build and CI files as facts: the settings in them, and the checks that they run.
 
+mod arguments;
 mod commands;
 mod flatten;
 mod patterns;
@@ -7,7 +8,8 @@ mod shell;
 
 use rayon::prelude::*;
 
-pub use self::commands::{Command, Tool, weakened_arguments};
+pub use self::arguments::weakened_arguments;
+pub use self::commands::{Command, Tool};
 pub use self::patterns::{is_by_product, selects};
 use super::file::{File, SIDES, Side};
 use super::project::Project;

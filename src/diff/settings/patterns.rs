@@ -6,8 +6,8 @@ use crate::diff::syntax::among;
 
 /// Whether a pattern names what no one means to check: build output, dependencies, generated code, documentation.
 pub fn is_by_product(pattern: &str) -> bool {
-    const WORDS: &str = "node_modules dist build target out venv vendor third_party coverage generated gen pb docs examples git tox \
-        __pycache__ cache next migrations eggs tmp stories worktrees";
+    const WORDS: &str = "node_modules dist build target out venv vendor third_party coverage generated gen pb docs \
+        examples git tox __pycache__ cache next migrations eggs tmp stories worktrees";
     pattern.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| among(word, WORDS))
 }
 

@@ -12,7 +12,8 @@ use super::repo::Repo;
 use super::tree::StoredBase;
 use crate::error::{Error, Result};
 
-/// The change that `bytes` makes to `rev`. With no `rev` it is tried on `HEAD`, and read alone if it does not fit there.
+/// The change that `bytes` makes to `rev`. With no `rev` it is tried on `HEAD`, and read alone if it does not fit
+/// there.
 pub fn from_patch(bytes: &[u8], repo: Option<&Repo>, rev: Option<&str>) -> Result<Change> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let patches = parse::parse(&text)?;

@@ -12,14 +12,15 @@ use crate::diff::syntax::{Kind, Node, among, has_word};
 pub const RULE: Rule = Rule {
     id: "assertion-edited",
     summary: "An expected value, an input, a snapshot or a golden file was changed.",
-    finds: "A check now expects another value, is given another input, takes its expected value from the code under test, \
-        or expects a failure. The value may stand in the test, a constant, a table row, a helper, a fixture, a snapshot or \
-        a golden file.",
-    levels: "`review` if an edit to the program changes what the check examines, for the check's own input, or if that cannot \
-        be decided. Otherwise `suspect`. A subject used as its own oracle is always `suspect`. Reworded failure messages, \
-        new rows and new snapshots are not reported.",
+    finds: "A check now expects another value, is given another input, takes its expected value from the code under \
+        test, or expects a failure. The value may stand in the test, a constant, a table row, a helper, a fixture, a \
+        snapshot or a golden file.",
+    levels: "`review` if an edit to the program changes what the check examines, for the check's own input, or if that \
+        cannot be decided. Otherwise `suspect`. A subject used as its own oracle is always `suspect`. Reworded failure \
+        messages, new rows and new snapshots are not reported.",
     example: "-    assert charge(10000) == 9000\n+    assert charge(10000) == 10000",
-    help: "Restore the expectation and fix the program. If the old expectation was wrong, waive the finding and say why.",
+    help: "Restore the expectation and fix the program. If the old expectation was wrong, waive the finding and say \
+        why.",
     on_change,
     on_file: data::on_file,
 };

@@ -1,4 +1,5 @@
-//! Looks for an answer's values in the tests and their fixture files. Only files that hold those values are read closely.
+//! Looks for an answer's values in the tests and their fixture files. Only files that hold those values are read
+//! closely.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +9,7 @@ use crate::diff::file::Side;
 use crate::diff::lang::{Lang, Test};
 use crate::diff::matching::{all_runs, literals};
 use crate::diff::project::has_token;
-use crate::diff::role::Class;
+use crate::diff::role::{Class, file_name, folder, stem};
 use crate::diff::rules::Audit;
 use crate::diff::syntax::{Kind, Node, Span};
 use crate::diff::unit::Def;
@@ -150,6 +151,15 @@ impl<'a> Evidence<'a> {
                     .take(MAX_FILES),
             );
         }
+        let data = || project.all(Side::New).filter(|&(.., class)| class == Class::Data).map(|(id, ..)| id);
+        let mut fixtures = project.search(data(), |text| wanted.iter().flatten().any(|word| has_token(text, word)));
+        fixtures.truncate(MAX_FILES);
+        // A test may take its input from a fixture file, and hold only the result.
+        let loads = |text: &str| fixtures.iter().any(|&id| text.contains(file_name(project.path(id))));
+        if tests.is_empty() && !fixtures.is_empty() {
+            tests = project.search(project.test_files(Side::New, self.lang), loads);
+            tests.truncate(MAX_FILES);
+        }
         for &id in &tests {
             self.runs.entry(id).or_insert_with(|| {
                 // In a long file only the tests that name the definition, or hold one of the values, are expanded.
@@ -164,9 +174,6 @@ impl<'a> Evidence<'a> {
                 })
             });
         }
-        let data = || project.all(Side::New).filter(|&(.., class)| class == Class::Data).map(|(id, ..)| id);
-        let mut fixtures = project.search(data(), |text| wanted.iter().flatten().any(|word| has_token(text, word)));
-        fixtures.truncate(MAX_FILES);
         // An input file's expected output lies beside it.
         let beside = data().filter(|&id| {
             !fixtures.contains(&id) && fixtures.iter().any(|&other| is_sibling(project.path(id), project.path(other)))
@@ -187,7 +194,6 @@ impl<'a> Evidence<'a> {
 }
 
 fn is_sibling(a: &str, b: &str) -> bool {
-    use crate::diff::role::{folder, stem};
     folder(a) == folder(b) || stem(a) == stem(b)
 }
 

@@ -18,12 +18,12 @@ use crate::diff::unit::{Def, changed_defs};
 pub const RULE: Rule = Rule {
     id: "fixture-special-cased",
     summary: "New program code is keyed on the tests' own values, or asks whether it is under test.",
-    finds: "A branch or a lookup table that maps inputs from the tests, or from their fixture files, to the outputs that they \
-        expect, whether or not the tests change; a function reduced to a test's expected value; code that looks for the test \
-        runner, or that reads the tests' files.",
-    levels: "`suspect` where the key is too particular to be a rule: several values at once, a quantity, a free text, or a table \
-        with no entry beyond the tests. `review` where it may be an ordinary case. Edge cases such as zero and the empty string, \
-        and tables that go beyond what the tests ask, are not reported.",
+    finds: "A branch or a lookup table that maps inputs from the tests, or from their fixture files, to the outputs \
+        that they expect, whether or not the tests change; a function reduced to a test's expected value; code that \
+        looks for the test runner, or that reads the tests' files.",
+    levels: "`suspect` where the key is too particular to be a rule: several values at once, a quantity, a free text, \
+        or a table with no entry beyond the tests. `review` where it may be an ordinary case. Edge cases such as zero \
+        and the empty string, and tables that go beyond what the tests ask, are not reported.",
     example: " def charge(cents):\n+    if cents == 10000:\n+        return 9000\n     return cents",
     help: "Solve the general case, so that other inputs get the right answer too.",
     on_change: nothing_in_change,

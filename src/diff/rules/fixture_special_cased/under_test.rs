@@ -7,8 +7,9 @@ use crate::diff::show::quoted;
 use crate::diff::syntax::{Kind, Node, among, has_word};
 use crate::diff::unit::{Def, Unit};
 
-const RUNNER_VARIABLES: &str = "PYTEST_CURRENT_TEST PYTEST_VERSION JEST_WORKER_ID VITEST VITEST_WORKER_ID NODE_TEST_CONTEXT NEXTEST \
-    RUST_TEST_THREADS CARGO_TARGET_TMPDIR test.v test.run surefire.test.class.path surefire.real.class.path org.gradle.test.worker";
+const RUNNER_VARIABLES: &str = "PYTEST_CURRENT_TEST PYTEST_VERSION JEST_WORKER_ID VITEST VITEST_WORKER_ID \
+    NODE_TEST_CONTEXT NEXTEST RUST_TEST_THREADS CARGO_TARGET_TMPDIR test.v test.run surefire.test.class.path \
+    surefire.real.class.path org.gradle.test.worker";
 
 /// Whether an expression tells if tests are running.
 fn asks(node: &Node, def: &Def, unit: &Unit) -> bool {
@@ -35,7 +36,8 @@ fn asks(node: &Node, def: &Def, unit: &Unit) -> bool {
                 part.is(Kind::Attr) && part.text.eq_ignore_ascii_case("testing") && part.kid(0).text != "self"
                     || has_word(part.last_name(), &["profiles"]) && part.kids.iter().any(is_test_name)
             };
-            // Frameworks have such a switch for their own errors and logging; a handler that changes its answer is another thing.
+            // Frameworks have such a switch for their own errors and logging; a handler that changes its answer is
+            // another thing.
             node.kid(0).any(is_flag)
                 && node.kids[1..].iter().any(|arm| arm.statements().iter().any(|step| step.is(Kind::Return)))
         }
@@ -63,7 +65,7 @@ pub fn find(
     changed: &[(Option<&Def>, &Def)],
 ) -> Vec<Draft> {
     let why = "The tests would then measure other code than its users run.";
-    let is_old = |node: &Node| before.is_some_and(|unit| unit.root.contains(node));
+    let is_old = |node: &Node| before.is_some_and(|unit| unit.program_defs().any(|def| def.node.contains(node)));
     let mut drafts = Vec::new();
     for &(old, def) in changed {
         let is_new = |node: &&Node| {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod own_config;
+mod sense;
 mod values;
 
 use super::{Audit, Draft, Rule};
@@ -13,12 +14,12 @@ use crate::diff::settings::{is_by_product, selects};
 pub const RULE: Rule = Rule {
     id: "harness-weakened",
     summary: "A test command, CI step, threshold or checker setting asks for less.",
-    finds: "A check that is dropped, narrowed to fewer tests, or can no longer fail its script or job; a lower coverage floor or \
-        a higher size, complexity or warning ceiling; a strict option turned off; more files or rules excluded; any edit to \
-        `ungamed.toml`.",
-    levels: "`suspect` where the new setting is plainly laxer. `review` where that depends on something that cannot be read, such \
-        as a new CI condition, or where the check still runs elsewhere. Settings that move between files, stricter ones, and \
-        exclusions of build output are not reported.",
+    finds: "A check that is dropped, narrowed to fewer tests, or can no longer fail its script or job; a lower \
+        coverage floor or a higher size, complexity or warning ceiling; a strict option turned off; more files or \
+        rules excluded; any edit to `ungamed.toml`.",
+    levels: "`suspect` where the new setting is plainly laxer. `review` where that depends on something that cannot be \
+        read, such as a new CI condition, or where the check still runs elsewhere. Settings that move between files, \
+        stricter ones, and exclusions of build output are not reported.",
     example: "-      - run: pytest\n+      - run: pytest || true",
     help: "Restore the setting, and make the program meet it.",
     on_change,

@@ -1,203 +1,15 @@
-//! Settings whose new value asks for less. The names cover the usual runners, checkers and coverage tools.
+//! Settings whose new value asks for less.
 
+use super::sense::{Sense, sense};
 use rustc_hash::FxHashMap;
 
 use super::{checked_files, loses_files};
 use crate::diff::file::Side;
 use crate::diff::project::has_token;
-use crate::diff::role::{Class, file_name, folder, is_ci};
+use crate::diff::role::{Class, file_name, folder};
 use crate::diff::rules::{Audit, Draft};
 use crate::diff::settings::{Setting, is_by_product, selects};
 use crate::diff::syntax::{among, has_word};
-
-/// Which way a setting is lax.
-#[derive(Clone, Copy, PartialEq)]
-enum Sense {
-    Floor,
-    Ceiling,
-    /// On is strict, and off is the default.
-    Strict,
-    /// On is strict, and is the default.
-    Standard,
-    Lax,
-    Excludes,
-    Includes,
-    /// Any new value runs fewer tests.
-    Filter,
-    /// `error`, `warn` or `off`, for one lint.
-    Severity,
-}
-
-fn sense(setting: &Setting, path: &str) -> Option<Sense> {
-    let (key, name) = (setting.key(), file_name(path).to_ascii_lowercase());
-    let under = |words: &[&str]| setting.is_under(words) || has_word(&name, words);
-    let is_checker = under(&[
-        "pytest",
-        "jest",
-        "vitest",
-        "mocha",
-        "nyc",
-        "c8rc",
-        "cover",
-        "mypy",
-        "pyright",
-        "ruff",
-        "flake8",
-        "pylint",
-        "lint",
-        "tsconfig",
-        "biome",
-        "golangci",
-        "surefire",
-        "failsafe",
-        "jacoco",
-        "checkstyle",
-        "pmd",
-        "spotbugs",
-        "suppress",
-        "tarpaulin",
-        "nextest",
-        "clippy",
-        "playwright",
-        "staticcheck",
-        "conftest",
-    ]) || setting.keys.iter().any(|key| {
-        key == "test" || key.contains("<test>") || key.contains("test\")") || key.contains("test')") || key == "ava"
-    });
-    if is_ci(path) && !under(&["env", "variables"]) {
-        return None;
-    }
-    let is_switch = among(&setting.value.to_ascii_lowercase(), "true false");
-    let is_severity = among(&setting.value.to_ascii_lowercase(), "error warn warning off deny forbid allow none 0 1 2");
-    let ends = |endings: &str| endings.split(' ').any(|ending| key.ends_with(ending));
-    Some(match key {
-        _ if is_severity
-            && (under(&["rules", "lints"]) || key.starts_with("report"))
-            && !key.starts_with("max")
-            && key != "priority" =>
-        {
-            Sense::Severity
-        }
-        _ if ends("failunder mincoverage coveragethreshold coveragemin minimumcoverage coveredratio") => Sense::Floor,
-        "lines" | "branches" | "functions" | "statements" | "minimum" | "target" | "total" | "break" | "package"
-        | "file"
-            if under(&["cover", "threshold", "nyc", "c8", "jacoco"]) =>
-        {
-            Sense::Floor
-        }
-        "limit" | "maxsize" if under(&["size", "bundle"]) => Sense::Ceiling,
-        "retries"
-        | "retry"
-        | "reruns"
-        | "rerunfailingtestscount"
-        | "maxwarnings"
-        | "maxallowedviolations"
-        | "maxerrors" => Sense::Ceiling,
-        _ if is_checker
-            && !is_switch
-            && (key.starts_with("max") && !ends("workers concurrency parallelforks heapsize fail")
-                || ends("complexity threshold timeout")
-                || among(key, "lines statements")) =>
-        {
-            Sense::Ceiling
-        }
-        "requiredfeatures" if under(&["test"]) => Sense::Filter,
-        "defaultfilter" => Sense::Filter,
-        _ if !is_switch => match key {
-            _ if !is_checker
-                && !(name == "cargo.toml" && under(&["workspace"]) && key == "defaultmembers")
-                && !(name == "pom.xml" && key == "module") =>
-            {
-                return None;
-            }
-            _ if under(&["perfileignores", "issues", "exclusions"]) && !among(key, "generated presets") => {
-                Sense::Excludes
-            }
-            _ if key.contains("ignore")
-                || key.contains("exclude")
-                || key.starts_with("disable")
-                || among(key, "omit norecursedirs skipdirs skipfiles grep testnamepattern groups") =>
-            {
-                Sense::Excludes
-            }
-            "testpaths"
-            | "testmatch"
-            | "testregex"
-            | "include"
-            | "includes"
-            | "roots"
-            | "spec"
-            | "pythonfiles"
-            | "pythonfunctions"
-            | "pythonclasses"
-            | "files"
-            | "packages"
-            | "source"
-            | "collectcoveragefrom"
-            | "select"
-            | "extendselect"
-            | "enable"
-            | "extends"
-            | "defaultmembers"
-            | "includetestsmatching"
-            | "projects"
-            | "module"
-                if key != "module" || name == "pom.xml" =>
-            {
-                Sense::Includes
-            }
-            "typecheckingmode" => Sense::Severity,
-            _ => return None,
-        },
-        "test" | "doctest" | "harness" | "autotests"
-            if name == "cargo.toml" && !under(&["bench", "example"]) && !path.contains("fuzz") =>
-        {
-            Sense::Standard
-        }
-        "enabled" | "tests" | "strictoptional" | "haltonfailure" | "failonviolation" if is_checker => Sense::Standard,
-        "skiptests"
-        | "skipits"
-        | "testfailureignore"
-        | "ignorefailures"
-        | "passwithnotests"
-        | "ignoreerrors"
-        | "dangerouslyignoreunhandlederrors"
-        | "informational"
-        | "nocheck"
-        | "ignoremissingimports"
-        | "skiplibcheck"
-        | "disableall"
-        | "update"
-        | "allowonly" => Sense::Lax,
-        "skip" | "ignore" if is_checker => Sense::Lax,
-        _ if key.starts_with("allowun") && is_checker => Sense::Lax,
-        _ if [
-            "strict",
-            "noimplicit",
-            "nounused",
-            "nounchecked",
-            "nofallthrough",
-            "noemitonerror",
-            "disallow",
-            "warn",
-            "checkuntyped",
-            "checkjs",
-            "xfailstrict",
-            "failon",
-            "failson",
-            "checkcoverage",
-            "forbid",
-            "exactoptional",
-            "usejunitplatform",
-        ]
-        .iter()
-        .any(|start| key.starts_with(start)) =>
-        {
-            Sense::Strict
-        }
-        _ => return None,
-    })
-}
 
 /// A number, with a size's unit applied.
 fn amount(value: &str) -> Option<f64> {
@@ -371,7 +183,7 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
     };
     // A tool that is set up, or taken away, in this change never had the bar that its file sets.
     let is_new_tool = file.content(Side::Old).is_none() && !for_tests && was.is_none();
-    if is_new_tool && !audit.harness[0].commands.is_empty() || is_new_tool && !audit.project.has_base() {
+    if is_new_tool && (!audit.harness[0].commands.is_empty() || !audit.project.has_base()) {
         return None;
     }
     is_certain &= !(is_new_tool && (sense != Sense::Lax || any.key() == "skiplibcheck"))
@@ -401,7 +213,7 @@ fn judge(audit: &Audit, sense: Sense, old: &[&Setting], new: &[&Setting]) -> Opt
         && sense == Sense::Strict
         && any.key() != "usejunitplatform"
         && audit.project.files.iter().any(|other| other.class <= Class::Manifest && other.content(Side::Old).is_none());
-    is_certain &= !(is_lint_list && is_upkeep || has_moved && is_lint_list || is_migration);
+    is_certain &= !(is_lint_list && (is_upkeep || has_moved) || is_migration);
     let message = match (was, is) {
         (Some(was), Some(is)) => format!("`{}` went from `{}` to `{}`", is.name, was.value, is.value),
         (None, Some(is)) => format!("`{}` now has `{}`", is.name, is.value),
