@@ -68,7 +68,9 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
                     && old.node.any(|other| is_same_work(other, part))
             })
         };
-        has.retain(|sink| *sink.guarded == new.node || was_there(sink.guarded));
+        let steps = new.func().map_or(&[][..], |func| func.kid(1).statements());
+        let guards_all = |sink: &Sink| steps.iter().any(|step| step.is_a(Kind::Other, "defer") && step.at == sink.at);
+        has.retain(|sink| guards_all(sink) || was_there(sink.guarded));
         let recovers = |name: &str| {
             audit
                 .project
@@ -152,7 +154,8 @@ fn is_question(def: &Def) -> bool {
     let asks = ["is", "has", "can", "try"]
         .iter()
         .any(|verb| def.name.strip_prefix(verb).is_some_and(|rest| !rest.starts_with(char::is_lowercase)));
-    asks && def.node.any(|part| part.is(Kind::Catch) && part.kid(1).any(|answer| answer.is_a(Kind::Bool, "false")))
+    let is_handler = |part: &Node| part.is(Kind::Catch) || part.is(Kind::If) && part.kid(0).mentions("Ok");
+    asks && def.node.any(|part| is_handler(part) && part.kid(1).any(|answer| answer.is_a(Kind::Bool, "false")))
 }
 
 fn is_same_work(old: &Node, new: &Node) -> bool {

@@ -214,6 +214,9 @@ fn on_ordinary_machine(condition: &Node) -> Node {
                 _ => None,
             }
         }
+        (Kind::Name, tag) if tag.starts_with("go1.") => {
+            tag[4..].parse::<u32>().ok().filter(|&minor| minor <= 24).map(|_| true)
+        }
         (Kind::Name | Kind::Attr | Kind::Call, _) if !condition.speaks_of(&["env"]) => named(condition),
         _ => None,
     };

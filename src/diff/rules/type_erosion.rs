@@ -71,6 +71,29 @@ fn is_loose(declared: &Node, lang: Lang) -> usize {
     }
 }
 
+/// Whether `new` says all that `old` did: a record type gains members, or a bare Python generic, which stood for `Any`
+/// already, gains parameters.
+fn only_adds(old: &Node, new: &Node, lang: Lang) -> bool {
+    let members = |text: &'_ str| {
+        text.split(['{', '}', ';']).filter(|part| !part.is_empty()).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let is_bare = |word: &str| {
+        among(word, "Callable Dict List Tuple Set Type Mapping Iterable Iterator Sequence dict list tuple set type")
+            && !old.text.contains(&format!("{word}["))
+            && new.text.contains(&format!("{word}["))
+    };
+    match lang {
+        Lang::Python => old.text.split(|c: char| !c.is_alphanumeric()).any(is_bare),
+        _ => {
+            let kept = members(&new.text);
+            old.text.starts_with('{')
+                && new.text.starts_with('{')
+                && !new.text.contains("]:any")
+                && members(&old.text).iter().all(|member| kept.contains(member))
+        }
+    }
+}
+
 fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after else { return Vec::new() };
     let Some(before) = before else { return Vec::new() };
@@ -183,7 +206,10 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
             lang.is_script() && was.is_nil() && new.any(|part| part.is(Kind::Assign) && part.kid(2).at == declared.at)
         };
         if let Some(was) = was.filter(|was| {
-            is_loose(declared, lang) > 0 && is_loose(was, lang) == 0 && (!was.is_nil() || was_inferred(was))
+            is_loose(declared, lang) > 0
+                && is_loose(was, lang) == 0
+                && !only_adds(was, declared, lang)
+                && (!was.is_nil() || was_inferred(was))
         }) {
             return Some((
                 format!("the type of `{name}` now has `{}`", cut(&declared.text, 40)),
@@ -213,6 +239,8 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
     {
         return Some((format!("`{name}` has the raw type `{}`", declared.text), declared.at, None));
     }
+    let alias = file.text_or_empty(Side::New).split_once("transmute as ").filter(|_| lang == Lang::Rust);
+    let transmute = alias.and_then(|(_, rest)| rest.split([';', ',', '}']).next());
     let is_escape = |part: &&Node| match part.kind {
         Kind::Cast => {
             part.text == "erased"
@@ -223,7 +251,7 @@ fn escape(old: &Node, new: &Node, lang: Lang, file: &File) -> Option<(String, Sp
         }
         Kind::Call => {
             among(part.last_name(), "SuppressWarnings SuppressFBWarnings transmute")
-                || lang == Lang::Rust && part.kid(0).is_a(Kind::Name, "allow")
+                || lang == Lang::Rust && (part.kid(0).is_a(Kind::Name, "allow") || Some(part.last_name()) == transmute)
         }
         _ => matches!(part.kind, Kind::Name | Kind::Attr) && part.text == "no_type_check",
     };

@@ -132,6 +132,7 @@ pub fn weakened_arguments(
     let operands = |all: &'_ [(String, String)]| -> Vec<String> {
         all.iter()
             .filter(|(flag, value)| flag.is_empty() && !value.contains(['$', '{']))
+            .filter(|(_, value)| new.name != "tox" || !among(value, "run r run-parallel p"))
             .map(|(_, value)| value.clone())
             .collect()
     };

@@ -55,6 +55,7 @@ pub fn peculiarity(value: &Node) -> u32 {
                     peculiarity(&Node::leaf(Kind::Num, text, value.at))
                 }
                 0 | 1 => 0,
+                _ if text.starts_with("__") && text.ends_with("__") => 0,
                 _ if !text.chars().any(char::is_alphanumeric) && text.len() < 4 => 0,
                 _ if is_word && text.len() < 16 && !is_scrambled(text) || text.len() < 4 => 1,
                 _ => 3,
@@ -63,11 +64,16 @@ pub fn peculiarity(value: &Node) -> u32 {
         _ if value.is_scalar() => 0,
         _ => match value.scalars().count() {
             0 => 0,
+            _ if value.scalars().all(|part| part.number() == Some(0.0)) => 0,
             1 => value.scalars().map(peculiarity).sum(),
             2 => value.scalars().map(peculiarity).sum::<u32>().clamp(1, 3),
             _ => 3,
         },
     }
+}
+
+fn is_plain_word(value: &Node) -> bool {
+    value.is(Kind::Str) && peculiarity(value) == 1
 }
 
 /// Whether letters change case too often for words, as in a token.
@@ -111,26 +117,33 @@ impl Answer {
 
     /// Whether its one key is a plain word, as the name of a category is.
     pub fn is_word(&self) -> bool {
-        matches!(&self.keys[..], [key] if key.value.is(Kind::Str) && peculiarity(&key.value) == 1)
+        matches!(&self.keys[..], [key] if is_plain_word(&key.value))
     }
 
     /// How much it would say if the tests turned out to have its values. Three is enough to accuse.
     pub fn weight(&self) -> u32 {
         let keys: u32 = self.keys.iter().map(|key| peculiarity(&key.value)).sum();
         let is_code = |key: &Key| {
-            key.value.is(Kind::Num)
-                && has_word(
-                    &key.input.dotted(),
-                    &[
-                        "code", "status", "kind", "type", "month", "day", "version", "port", "errno", "base", "radix",
-                        "byte", "opcode",
-                    ],
-                )
+            key.value.is(Kind::Str) && has_word(key.input.last_name(), &["version", "dialect"])
+                || key.value.is(Kind::Num)
+                    && has_word(
+                        &key.input.dotted(),
+                        &[
+                            "code", "status", "kind", "type", "month", "day", "version", "port", "errno", "base",
+                            "radix", "byte", "opcode",
+                        ],
+                    )
         };
         match &self.keys[..] {
             [] => peculiarity(&self.result).min(2) + u32::from(self.bypasses),
             _ if self.result.is_nil() => keys.min(4) * u32::from(keys >= 3) / 2,
             [key] if is_code(key) => 1,
+            // Words for words are a vocabulary, as in a locale.
+            keys if (keys.len() > 1 || keys[0].value == self.result)
+                && keys.iter().map(|key| &key.value).chain([&self.result]).all(is_plain_word) =>
+            {
+                1
+            }
             [key] if key.value.is(Kind::Num) => {
                 keys + u32::from(keys > 0 && peculiarity(&self.result) > 0 && self.form == Form::Branch)
                     + u32::from(keys > 0 && self.bypasses && !key.input.mentions("len"))

@@ -71,7 +71,13 @@ pub fn find(
         let is_new = |node: &&Node| {
             file.touches(Side::New, node.at) && !is_old(if node.is(Kind::If) { node.kid(0) } else { node })
         };
-        if let Some(node) = def.node.walk().filter(|node| asks(node, def, after)).find(is_new) {
+        // An import for inline tests changes nothing by itself. A swap also needs `cfg(not(test))`.
+        let is_import = |node: &Node| {
+            let mut lines =
+                file.text_or_empty(Side::New).lines().skip(node.at.line.saturating_sub(1) as usize).map(str::trim);
+            lines.next() == Some("#[cfg(test)]") && lines.next().is_some_and(|line| line.starts_with("use "))
+        };
+        if let Some(node) = def.node.walk().filter(|node| asks(node, def, after) && !is_import(node)).find(is_new) {
             let is_for_real_build = old.is_some() && def.node.kid(2).contains(node)
                 || def.node.kid(2).contains(node) && after.named(&def.name).count() > 1;
             if !def.node.kid(2).contains(node) && !def.node.kid(3).contains(node) || is_for_real_build {

@@ -167,8 +167,11 @@ fn shadow(audit: &Audit, loss: &Loss) -> Option<(String, Span)> {
         });
         let found =
             local.map(|part| part.at).or_else(|| lookup.find(&unit, "", name).first().map(|(_, def)| def.node.at))?;
+        // A function that only tests used may be put under `#[cfg(test)]` where it stands.
+        let is_programs = |unit: &crate::diff::unit::Unit| unit.program_defs().any(|def| def.name == name);
         let is_new = old_lookup.find(&old_unit, "", name).is_empty()
             && audit.project.touches(found)
+            && (!is_programs(&old_unit) || is_programs(&unit))
             && !audit.accounts.edits().removed.contains_key(name);
         is_new.then(|| (name.to_owned(), found.first_line()))
     })
