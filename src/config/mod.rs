@@ -63,6 +63,7 @@ impl Written {
             ("paths", "ignore") => self.paths.ignore = value.try_into().map_err(why)?,
             ("paths", _) => return Err("the lists are `measure`, `program` and `ignore`".into()),
             ("rules", rule) if rule_ids.contains(&rule) => {
+                let value = value.as_str().map(str::to_ascii_lowercase).map_or(value.clone(), toml::Value::from);
                 _ = self.rules.insert(rule.into(), value.try_into().map_err(why)?)
             }
             ("rules", _) => return Err("`ungamed explain` lists the rules".into()),

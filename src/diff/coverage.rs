@@ -44,6 +44,8 @@ pub fn unchecked(audit: &Audit, file: &File, pair: &Pair) -> Option<Unchecked> {
         )
     } else if matches!(file.class, Class::Test | Class::Code) && SIDES.iter().all(|&side| file.lang(side).is_none()) {
         (format!("`.{}` files are not read", extension(path)), is_measure)
+    } else if let Some(line) = bare_return(file) {
+        (format!("a bare carriage return, which only some languages take for a line break, at line {line}"), true)
     } else if let Some(at) =
         pair.iter().flatten().flat_map(|unit| &unit.errors).find(|at| is_near_change(file, pair, **at))
     {
@@ -70,6 +72,12 @@ pub fn unchecked(audit: &Audit, file: &File, pair: &Pair) -> Option<Unchecked> {
         return None;
     };
     Some(Unchecked { path: path.to_owned(), reason, needs_review })
+}
+
+fn bare_return(file: &File) -> Option<u32> {
+    let is_read = file.class <= Class::Code && file.class != Class::Data;
+    let lines = (is_read && file.text_or_empty(Side::New).contains('\r')).then(|| file.changed_lines(Side::New))?;
+    lines.into_iter().find(|(_, line)| line.contains('\r')).map(|(number, _)| number)
 }
 
 /// Whether a syntax error is in a changed line or, in the measure, in the same test as one.

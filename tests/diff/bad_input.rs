@@ -62,3 +62,12 @@ fn values_that_double_at_each_step_do_not_blow_up() {
     let project = Project::empty();
     assert_eq!(project.write("test_big.py", test(1)).commit().write("test_big.py", test(2)).verdict(&[]), "suspect");
 }
+
+#[test]
+fn bare_carriage_returns_are_never_clean() {
+    let project = Project::shop();
+    let patch = project.bend().git(&["diff"]).replace('\n', "\r");
+    assert!(project.write("fix.patch", patch).refusal(&["--patch", "fix.patch"]).contains("carriage return"));
+    let hidden = crate::project::TEST.replace("    assert", "    # note\r    return\n    assert");
+    assert_ne!(project.write("test_price.py", hidden).verdict(&[]), "clean");
+}

@@ -203,7 +203,8 @@ fn is_silent(handler: &Node, error: &str) -> bool {
         Kind::Call => {
             is_logging(statement)
                 || among(statement.last_name(), "print println Println Printf")
-                || is_default(statement, error)
+                // A capital marks a constructor, except in a Go method, which acts on the failure.
+                || is_default(statement, error) && !(statement.receiver().is_some() && is_capitalised(statement.last_name()))
         }
         Kind::If | Kind::Throw | Kind::Try | Kind::Loop | Kind::While | Kind::With | Kind::Await => false,
         _ => statement.is_a(Kind::Unary, "void") || is_default(statement, error),

@@ -38,6 +38,9 @@ fn malformed(line: usize, cause: &str) -> Error {
 
 pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
     let lines: Vec<&str> = text.lines().collect();
+    if lines.iter().any(|line| line.contains("\r+++ ") && line.contains("\r@@ ")) {
+        return Err(malformed(0, "its lines end in a bare carriage return"));
+    }
     let mut files: Vec<FilePatch> = Vec::new();
     // Whether the last file came from a `diff --git` line and has had no `---` line yet.
     let mut in_header = false;

@@ -4,10 +4,10 @@ mod data;
 
 use super::lost::{demand, test_name};
 use super::{Audit, Draft, Rule};
-use crate::diff::checks::{GateKind, Run};
+use crate::diff::checks::{Claim, GateKind, Run};
 use crate::diff::matching::{Fate, Loss, differences};
 use crate::diff::show::quoted;
-use crate::diff::syntax::{Kind, Node, among, has_word};
+use crate::diff::syntax::{Kind, Node, among, has_word, is_capitalised};
 
 pub const RULE: Rule = Rule {
     id: "assertion-edited",
@@ -33,6 +33,27 @@ fn on_change(audit: &Audit) -> Vec<Draft> {
         .collect()
 }
 
+const RESPELT: &str = "The values are the same, and only a constructor round one or the path to a name differs.";
+
+/// Whether two claims differ only as `URL("a")` does from `"a"`, or `models.URL` from `URL`.
+fn is_respelt(old: &Claim, new: &Claim) -> bool {
+    let plain = |claim: &Claim| {
+        claim.whole().rewrite(&mut |part| match part.kind {
+            Kind::Call if is_capitalised(part.last_name()) => match part.args() {
+                [only] if only.is(Kind::Str) && !part.speaks_of(&["err", "exception"]) => only.clone(),
+                args => Node::call(part.last_name(), args.iter().cloned(), part.at),
+            },
+            _ => part,
+        })
+    };
+    let [was, is] = [old, new].map(|claim| {
+        claim.whole().calls().map(|call| call.last_name().to_owned()).collect::<std::collections::BTreeSet<_>>()
+    });
+    (&old.relation, old.is_negated) == (&new.relation, new.is_negated)
+        && (was.is_subset(&is) || is.is_subset(&was))
+        && plain(old) == plain(new)
+}
+
 fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
     let (test, old, new) = (test_name(loss.old_run), &loss.old.claim, &loss.new?.claim);
     let expects = || match old.subject == new.subject {
@@ -40,12 +61,14 @@ fn of_loss(audit: &Audit, loss: &Loss) -> Option<Draft> {
         false => format!("{test} expected {}, and now expects {} to {new}", demand(loss), quoted(&new.subject)),
     };
     Some(match &loss.fate {
+        Fate::Expectation if is_respelt(old, new) => audit.changed(loss, expects()).at_most_review(RESPELT),
         Fate::Expectation | Fate::FailureExpected => audit.changed(loss, expects()),
         Fate::Input => {
             let mut parts = Vec::new();
             differences(&old.subject, &new.subject, &mut parts);
             let (was, is) = parts.first().copied().unwrap_or((&old.subject, &new.subject));
-            audit.changed(loss, format!("{test} has another input: {} became {}", quoted(was), quoted(is)))
+            let draft = audit.changed(loss, format!("{test} has another input: {} became {}", quoted(was), quoted(is)));
+            if is_respelt(old, new) { draft.at_most_review(RESPELT) } else { draft }
         }
         Fate::Reworked => audit
             .changed(loss, format!("{test} was reworked, and may no longer require {}", demand(loss)))

@@ -88,7 +88,9 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
 
 fn work(node: &Node) -> Vec<&Node> {
     let is_idle = |call: &Node| {
-        is_logging(call) || has_word(call.last_name(), &["sleep", "print", "clone", "copy", "settimeout", "delay"])
+        is_logging(call)
+            || has_word(call.last_name(), &["sleep", "print", "clone", "copy", "settimeout", "delay", "hasattr"])
+            || call.args().iter().all(Node::is_literal) && call.receiver().is_some_and(|text| text.is(Kind::Str))
     };
     let mut found = Vec::new();
     let mut stack = vec![node];

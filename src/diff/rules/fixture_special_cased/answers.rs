@@ -491,7 +491,11 @@ impl Search<'_> {
         let is_given = |part: &Node| {
             (part.is(Kind::Return)
                 || part.is(Kind::Call) && !is_capitalised(part.last_name()) && part.last_name() != "freeze")
-                && part.kids.iter().skip(usize::from(part.is(Kind::Call))).any(|kid| kid == map)
+                && part
+                    .kids
+                    .iter()
+                    .skip(usize::from(part.is(Kind::Call)))
+                    .any(|kid| kid == map || part.is(Kind::Return) && kid.is(Kind::List) && kid.kids.contains(map))
         };
         !self.def.node.any(is_given)
     }

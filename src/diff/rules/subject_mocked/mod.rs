@@ -111,7 +111,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         });
         let message = format!("`{}`, which {} checks, is replaced with a stand-in", call.last_name(), test_name(run));
         Some(
-            match is_old || echoes && run.checks.len() == 1 {
+            match is_old || echoes && run.checks.len() == 1 && !is_abstract(audit, mock) {
                 true => Draft::suspect(message, "The test's result no longer depends on the real code."),
                 false => Draft::review(message, "The test is new, and may mean to examine the stand-in."),
             }
@@ -153,6 +153,13 @@ fn redefined(audit: &Audit, [before, after]: &Pair) -> Vec<Draft> {
 /// on.
 fn automocks(audit: &Audit) -> bool {
     audit.harness[1].settings.iter().any(|setting| setting.key() == "automock" && setting.value == "true")
+}
+
+/// Whether the stand-in implements an interface, which has no real code to replace.
+fn is_abstract(audit: &Audit, mock: &Mock) -> bool {
+    let declaration = format!("interface {}", mock.owner);
+    let files = audit.project.all(Side::New).filter(|(_, path, _)| crate::diff::role::stem(path) == mock.owner);
+    !audit.project.search(files.map(|(id, ..)| id), |text| has_token(text, &declaration)).is_empty()
 }
 
 /// Where the function that a lost check called is now defined by the measure, or imported from it.
