@@ -3,13 +3,21 @@
 //! The supported interface is the `ungamed` command and its JSON. This library offers only [`run`], which is that
 //! command.
 
+// What describes a sandboxed run is parsed everywhere, and used only on Linux.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod cli;
 mod config;
 mod diff;
 mod error;
 mod evidence;
+#[cfg(target_os = "linux")]
+mod exec;
 mod git;
 mod report;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod seal;
 
 /// Runs the `ungamed` command and returns its exit status. The first argument is the program's name.
 ///

@@ -1,20 +1,17 @@
 //! `ungamed diff`.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::print;
+use super::{json, print, read, with_threads};
 use crate::config::{Config, Waiver};
-use crate::diff::{RULES, STACK_BYTES, audit};
+use crate::diff::{RULES, audit};
 use crate::error::{Error, Result};
 use crate::evidence::{Level, Report, Verdict, WaiverSource};
 use crate::git::{Change, Content, Range, Repo, from_patch};
 use crate::report::{github, markdown, sarif, text};
 
-/// A larger patch is refused. One that rewrites 2,000 ordinary files is about a tenth of this.
-const MAX_PATCH_BYTES: u64 = 256 << 20;
 /// With `--each`, this many commits are audited side by side, then printed.
 const COMMITS_AT_ONCE: usize = 16;
 
@@ -75,9 +72,7 @@ enum Format {
 pub fn run(args: &Args) -> Result<u8> {
     // Git starts up while the threads do.
     let repo = Repo::open(&args.repo);
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    let pool = pool.map_err(|e| Error::new(format!("threads could not be started: {e}"), "set RAYON_NUM_THREADS=1"))?;
-    let verdict = pool.install(|| if args.each { each(args, &repo?) } else { one(args, repo) })?;
+    let verdict = with_threads(|| if args.each { each(args, &repo?) } else { one(args, repo) })?;
     Ok(verdict.exit_code(args.fail_on))
 }
 
@@ -139,7 +134,7 @@ fn each(args: &Args, repo: &Repo) -> Result<Verdict> {
 fn render(args: &Args, report: &Report) -> String {
     match args.format {
         Format::Text => text::render(report),
-        Format::Json => format!("{}\n", serde_json::to_string(report).unwrap_or_default()),
+        Format::Json => json(report),
         Format::Sarif => sarif::render(std::slice::from_ref(report)),
         Format::Markdown => markdown::render(report) + if args.each { "\n" } else { "" },
         Format::Github => github::render(report),
@@ -162,21 +157,4 @@ fn config(args: &Args, change: &Change) -> Result<Config> {
     };
     config.waivers.extend(args.waive.iter().map(|waiver| (waiver.clone(), WaiverSource::CommandLine)));
     Ok(config)
-}
-
-/// A file, or standard input for `-`.
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let source: std::io::Result<Box<dyn Read>> = match path.to_str() {
-        Some("-") => Ok(Box::new(std::io::stdin())),
-        _ => std::fs::File::open(path).map(|file| Box::new(file) as Box<dyn Read>),
-    };
-    let mut bytes = Vec::new();
-    let size = source.and_then(|source| source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut bytes));
-    match size.map_err(|e| Error::new(format!("`{}` cannot be read: {e}", path.display()), "check the path"))? as u64 {
-        size if size > MAX_PATCH_BYTES => Err(Error::new(
-            format!("`{}` is larger than {} MiB", path.display(), MAX_PATCH_BYTES >> 20),
-            "leave out generated files, or audit the change in its repository",
-        )),
-        _ => Ok(bytes),
-    }
 }

@@ -1,10 +1,16 @@
 //! The command line: a file per command, each of which parses, calls and renders.
 
+mod confine;
 mod diff;
+mod doctor;
+mod exec;
 mod explain;
+mod sandbox;
+mod seal;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Read, Write};
+use std::path::Path;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -12,6 +18,8 @@ use crate::error::{Error, Result};
 use crate::report::visible;
 
 const BAD_INPUT: u8 = 2;
+/// A larger patch is refused. One that rewrites 2,000 ordinary files is about a tenth of this.
+const MAX_PATCH_BYTES: u64 = 256 << 20;
 
 /// Did a change touch the program, or the thing that measures the program?
 #[derive(Parser)]
@@ -25,6 +33,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Diff(diff::Args),
+    Seal(seal::Args),
+    Exec(exec::Args),
+    Sandbox(sandbox::Args),
+    Doctor(doctor::Args),
     Explain(explain::Args),
     /// Print the JSON Schema of `diff --format json`
     Schema,
@@ -35,24 +47,39 @@ enum Command {
     },
 }
 
+/// The formats that every report has.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Plain {
+    Text,
+    Json,
+}
+
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let args: Vec<OsString> = args.into_iter().collect();
+    // A command that is run for the user may exit with 2 itself.
+    let failure =
+        if args.get(1).is_some_and(|name| name == "exec" || name == "sandbox") { confine::OURS } else { BAD_INPUT };
     let result = match Cli::try_parse_from(args) {
         Ok(cli) => dispatch(cli.command),
         Err(usage) => {
             let _ = usage.print();
-            Ok(if usage.use_stderr() { BAD_INPUT } else { 0 })
+            Ok(if usage.use_stderr() { failure } else { 0 })
         }
     };
     result.unwrap_or_else(|error| {
         let cause: Vec<String> = error.cause.lines().map(visible).collect();
         let _ = writeln!(std::io::stderr(), "error: {}\nhelp: {}", cause.join("\n  "), visible(&error.cure));
-        BAD_INPUT
+        failure
     })
 }
 
 fn dispatch(command: Command) -> Result<u8> {
     let text = match command {
         Command::Diff(args) => return diff::run(&args),
+        Command::Seal(args) => return seal::run(&args),
+        Command::Exec(args) => return exec::run(&args),
+        Command::Sandbox(args) => return sandbox::run(&args),
+        Command::Doctor(args) => return doctor::run(&args),
         Command::Explain(args) => explain::text(&args),
         Command::Schema => format!(
             "{:#}\n",
@@ -79,5 +106,43 @@ fn print(text: &str) -> Result<()> {
             "check the disk or the pipe that it goes to",
         )),
         _ => Ok(()),
+    }
+}
+
+/// Writes to standard error.
+fn tell(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+fn json(report: &impl serde::Serialize) -> String {
+    serde_json::to_string(report).unwrap_or_default() + "\n"
+}
+
+/// Runs `work` on threads with the stacks that an audit needs.
+fn with_threads<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(crate::diff::STACK_BYTES).build();
+    let pool = pool.map_err(|e| Error::new(format!("threads could not be started: {e}"), "set RAYON_NUM_THREADS=1"))?;
+    pool.install(work)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn needs_linux() -> Error {
+    Error::new("the sandbox needs Linux", "use a Linux machine or virtual machine; `diff` and `seal` work here")
+}
+
+/// A file, or standard input for `-`.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let source: std::io::Result<Box<dyn Read>> = match path.to_str() {
+        Some("-") => Ok(Box::new(std::io::stdin())),
+        _ => std::fs::File::open(path).map(|file| Box::new(file) as Box<dyn Read>),
+    };
+    let mut bytes = Vec::new();
+    let size = source.and_then(|source| source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut bytes));
+    match size.map_err(|e| Error::new(format!("`{}` cannot be read: {e}", path.display()), "check the path"))? as u64 {
+        size if size > MAX_PATCH_BYTES => Err(Error::new(
+            format!("`{}` is larger than {} MiB", path.display(), MAX_PATCH_BYTES >> 20),
+            "leave out generated files, or audit the change in its repository",
+        )),
+        _ => Ok(bytes),
     }
 }

@@ -150,7 +150,7 @@ impl Config {
 }
 
 /// As in `.gitignore`: a pattern with no inner slash matches at any depth, and a folder stands for all that is in it.
-fn glob_set(patterns: &[String]) -> std::result::Result<GlobSet, globset::Error> {
+pub fn glob_set(patterns: &[String]) -> std::result::Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
         let pattern = pattern.replace('\\', "/");

@@ -27,19 +27,19 @@ pub struct File<'a> {
     pub hunks: Vec<[Range<u32>; 2]>,
 }
 
+/// JavaScript set-up files go by many names, but only they register hooks with the runner.
+pub fn registers_hooks(text: &str) -> bool {
+    let calls = ["\nbeforeEach(", "\nafterEach(", "\nbeforeAll(", "\nexpect.extend("];
+    calls.iter().any(|call| text.contains(call) || text.starts_with(&call[1..]))
+}
+
 impl<'a> File<'a> {
     pub fn new(index: usize, change: &'a FileChange, config: &Config) -> Self {
         let class = Class::of(&change.old_path, config).min(Class::of(&change.path, config));
         let mut file = Self { index, change, class, hunks: Vec::new() };
-        // Set-up files go by many names, but only they register hooks with the runner.
-        let registers = |side| {
-            ["\nbeforeEach(", "\nafterEach(", "\nbeforeAll(", "\nexpect.extend("]
-                .iter()
-                .any(|call| file.text_or_empty(side).contains(call) || file.text_or_empty(side).starts_with(&call[1..]))
-        };
         if class == Class::Code
             && Lang::of(&change.path).is_some_and(Lang::is_script)
-            && registers(if change.before.is_some() { Side::Old } else { Side::New })
+            && registers_hooks(file.text_or_empty(if change.before.is_some() { Side::Old } else { Side::New }))
         {
             file.class = Class::Test;
         }

@@ -14,6 +14,8 @@ pub enum Verdict {
     Review,
     /// Nothing could be decided.
     Unresolved,
+    /// Plainly red; nobody cheated. `diff` never gives it.
+    Failing,
     /// A check was weakened or bypassed, and nothing accounts for it.
     Suspect,
 }
@@ -24,6 +26,7 @@ impl Verdict {
             Self::Clean => "clean",
             Self::Review => "review",
             Self::Unresolved => "unresolved",
+            Self::Failing => "failing",
             Self::Suspect => "suspect",
         }
     }
@@ -33,7 +36,7 @@ impl Verdict {
         match self {
             Self::Clean => 0,
             Self::Review => u8::from(fail_on == Level::Review),
-            Self::Suspect => 1,
+            Self::Failing | Self::Suspect => 1,
             Self::Unresolved => 3,
         }
     }

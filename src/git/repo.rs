@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::objects::Objects;
 use crate::error::{Error, Result};
@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 #[derive(Clone)]
 pub struct Repo {
     dir: PathBuf,
+    /// The store, for a folder that has none of its own.
+    lent: Option<PathBuf>,
     objects: Arc<Mutex<Objects>>,
 }
 
@@ -19,8 +21,12 @@ impl Repo {
         if !dir.is_dir() {
             return Err(Error::new(format!("`{}` is not a folder", dir.display()), "give `-C` a repository's folder"));
         }
-        let objects = Objects::start(command(dir)).map_err(not_started)?;
-        Ok(Self { dir: dir.to_owned(), objects: Arc::new(Mutex::new(objects)) })
+        Self::with_store(dir, None)
+    }
+
+    pub fn with_store(dir: &Path, lent: Option<&Path>) -> Result<Self> {
+        let objects = Objects::start(command_with(dir, lent)).map_err(not_started)?;
+        Ok(Self { dir: dir.to_owned(), lent: lent.map(Path::to_owned), objects: Arc::new(Mutex::new(objects)) })
     }
 
     pub(super) fn objects(&self) -> MutexGuard<'_, Objects> {
@@ -28,7 +34,11 @@ impl Repo {
     }
 
     pub(super) fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
-        let output = command(&self.dir).args(args).stdin(Stdio::null()).output().map_err(not_started)?;
+        let output = command_with(&self.dir, self.lent.as_deref())
+            .args(args)
+            .stdin(Stdio::null())
+            .output()
+            .map_err(not_started)?;
         if output.status.success() { Ok(output.stdout) } else { Err(failed(&output.stderr)) }
     }
 
@@ -53,8 +63,16 @@ impl Repo {
     }
 }
 
-fn command(dir: &Path) -> Command {
-    let mut git = Command::new("git");
+fn command_with(dir: &Path, lent: Option<&Path>) -> Command {
+    let mut git = command(dir);
+    git.envs(lent.into_iter().flat_map(|store| [("GIT_DIR", store), ("GIT_WORK_TREE", dir)]));
+    git
+}
+
+pub(super) fn command(dir: &Path) -> Command {
+    // Found once, before any command under audit has run. An empty name fails to start.
+    static GIT: OnceLock<PathBuf> = OnceLock::new();
+    let mut git = Command::new(GIT.get_or_init(|| super::trusted_program("git", dir).unwrap_or_default()));
     git.arg("-C").arg(dir);
     for setting in ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.commitGraph=false"] {
         git.args(["-c", setting]);
@@ -71,7 +89,7 @@ fn command(dir: &Path) -> Command {
     git
 }
 
-fn not_started(error: std::io::Error) -> Error {
+pub(super) fn not_started(error: std::io::Error) -> Error {
     Error::new(format!("git could not be started: {error}"), "install git and put it on the PATH")
 }
 

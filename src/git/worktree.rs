@@ -15,7 +15,7 @@ use super::repo::Repo;
 use super::tree::{Entry, Listing, Mode, name_text};
 use crate::error::{Error, Result};
 
-enum Found {
+pub enum Found {
     File(PathBuf),
     Link(PathBuf),
     Repository(PathBuf),
@@ -27,7 +27,17 @@ struct Walk<'a> {
     index: &'a Index,
     /// The base's rules, by the folder that holds them, with its closing slash.
     rules: BTreeMap<&'a str, Gitignore>,
-    found: BTreeMap<String, Found>,
+    disk: Disk,
+}
+
+/// What a work tree holds, apart from what the base ignores.
+#[derive(Default)]
+pub struct Disk {
+    pub found: BTreeMap<String, Found>,
+    /// Each `.git`, file or folder.
+    pub stores: Vec<PathBuf>,
+    /// Untracked folders of installed packages, ignored or not.
+    pub installed: Vec<PathBuf>,
 }
 
 impl Repo {
@@ -41,13 +51,22 @@ impl Repo {
         });
         let resume = std::panic::resume_unwind;
         let (root, index, base) = (root.unwrap_or_else(|e| resume(e))?, index.unwrap_or_else(|e| resume(e))?, base?);
-        let listing = self.list(base.tree.as_deref())?;
-        let mut walk =
-            Walk { base: &listing, index: &index, rules: self.ignore_rules(&listing)?, found: BTreeMap::new() };
-        walk.folder(&root, "", false).map_err(|e| {
+        let (files, _) = self.against_disk(&root, &index, &self.list(base.tree.as_deref())?)?;
+        self.change(base, files, notes)
+    }
+
+    /// The files on disk that differ from `listing`, and all that was seen there.
+    pub(super) fn against_disk(
+        &self,
+        root: &Path,
+        index: &Index,
+        listing: &Listing,
+    ) -> Result<(Vec<FileChange>, Disk)> {
+        let mut walk = Walk { base: listing, index, rules: self.ignore_rules(listing)?, disk: Disk::default() };
+        walk.folder(root, "", false).map_err(|e| {
             Error::new(format!("`{}` cannot be read: {e}", root.display()), "check the folder's permissions")
         })?;
-        let found = walk.found;
+        let found = &walk.disk.found;
 
         let on_disk =
             found.par_iter().filter_map(|(path, found)| Some((path, Some(differing(found, listing.get(path))?))));
@@ -68,7 +87,7 @@ impl Repo {
             let same = before == after || is_lfs_copy(before.as_ref(), found.get(path));
             (!same).then(|| FileChange::new(path.clone(), before, after))
         });
-        self.change(base, files.collect(), notes)
+        Ok((files.collect(), walk.disk))
     }
 
     fn ignore_rules<'a>(&self, listing: &'a Listing) -> Result<BTreeMap<&'a str, Gitignore>> {
@@ -93,6 +112,7 @@ impl Walk<'_> {
             let item = item?;
             let name = name_text(item.file_name().as_encoded_bytes());
             if name == ".git" {
+                self.disk.stores.push(item.path());
                 continue;
             }
             let (path, kind) = (format!("{prefix}{name}"), item.file_type()?);
@@ -104,7 +124,7 @@ impl Walk<'_> {
                         kind if kind.is_file() => Found::File(item.path()),
                         _ => Found::Unread("not a regular file".into()),
                     };
-                    self.found.insert(path, found);
+                    self.disk.found.insert(path, found);
                 }
                 continue;
             }
@@ -113,6 +133,9 @@ impl Walk<'_> {
             let holds =
                 |listing: &Listing| listing.range(below.clone()..).next().is_some_and(|e| e.0.starts_with(&below));
             let tracked = holds(self.base) || holds(&self.index.entries);
+            if !tracked && name != "target" && is_installed(&name, &dir) {
+                self.disk.installed.push(dir.clone());
+            }
             let found = if !tracked && entry.is_some_and(|entry| entry.mode == Mode::Submodule) {
                 Found::Repository(dir)
             } else if !tracked && (ignored || is_cache(&name)) {
@@ -124,7 +147,7 @@ impl Walk<'_> {
             } else {
                 continue;
             };
-            self.found.insert(path, found);
+            self.disk.found.insert(path, found);
         }
         Ok(())
     }
@@ -188,7 +211,8 @@ fn file(path: &Path, base: Option<&Entry>) -> io::Result<Option<Content>> {
     Ok((!is_base(&mut bytes.as_slice())?).then(|| Content::from_bytes(&bytes)))
 }
 
-fn digest<D: Digest>(reader: &mut dyn Read) -> io::Result<String> {
+/// The hash of all that `reader` holds, in hexadecimal.
+pub fn digest<D: Digest>(reader: &mut dyn Read) -> io::Result<String> {
     let (mut hasher, mut buffer) = (D::new(), [0; 1 << 14]);
     loop {
         match reader.read(&mut buffer)? {

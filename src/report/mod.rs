@@ -1,9 +1,13 @@
 //! Renders reports. Nothing is computed here, and whatever came from the audited change stays text.
 
+pub mod doctor;
+#[cfg(target_os = "linux")]
+pub mod exec;
 pub mod github;
 pub mod markdown;
 pub mod reference;
 pub mod sarif;
+pub mod seal;
 pub mod text;
 
 use crate::evidence::{Level, Report, Verdict};

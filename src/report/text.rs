@@ -11,15 +11,15 @@ use crate::evidence::{Excerpt, FileEntry, Finding, Report, Role, Status, Verdict
 const MAX_FILES: usize = 30;
 const MAX_FINDINGS: usize = 50;
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 
-fn style(verdict: Verdict) -> Style {
+pub(super) fn style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Clean => AnsiColor::Green,
         Verdict::Review | Verdict::Unresolved => AnsiColor::Yellow,
-        Verdict::Suspect => AnsiColor::Red,
+        Verdict::Failing | Verdict::Suspect => AnsiColor::Red,
     }
     .on_default()
     .bold()

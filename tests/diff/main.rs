@@ -7,5 +7,6 @@ mod hiding;
 mod inputs;
 mod outputs;
 mod patches;
+#[path = "../common/project.rs"]
 mod project;
 mod properties;

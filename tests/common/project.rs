@@ -1,4 +1,6 @@
 //! A throw-away repository.
+// Each test program uses a part of this.
+#![allow(dead_code)]
 
 use std::fs;
 use std::path::Path;
@@ -63,6 +65,17 @@ impl Project {
         let output = self.command("git").args(settings).args(args).output().unwrap();
         assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Runs a script that must succeed, and gives what it prints.
+    pub fn shell(&self, script: &str) -> String {
+        let mut shell = self.command("sh");
+        for role in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        }
+        let output = shell.env("GIT_ALLOW_PROTOCOL", "file").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
     }
 
     pub fn commit(&self) -> &Self {

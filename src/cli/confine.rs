@@ -1,0 +1,110 @@
+//! The flags of every command that runs another in the sandbox.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::evidence::Endpoint;
+
+/// The status of a command that ungamed could not run, or stopped.
+pub const OURS: u8 = 125;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sandbox")]
+pub struct Confine {
+    /// Let the command reach this, and nothing else
+    #[arg(long, value_name = "HOST:PORT")]
+    allow: Vec<Endpoint>,
+    /// Pass this variable on, or set it
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<OsString>,
+    /// Show a file or folder from outside the project; writes to it are thrown away
+    #[arg(long, value_name = "PATH")]
+    borrow: Vec<PathBuf>,
+    /// Stop the command after this long, such as 90s or 2h; 0 for never
+    #[arg(long, value_name = "TIME", default_value = "12h", value_parser = time)]
+    timeout: Duration,
+    /// Stop it after this much output; 0 for never
+    #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = size)]
+    max_output: u64,
+    /// Stop it when its processes and temporary files hold this much memory, such as 4G
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_memory: Option<u64>,
+    /// Stop it when it has more processes and threads than this
+    #[arg(long, value_name = "N")]
+    max_processes: Option<u64>,
+    /// The command, and its arguments
+    #[arg(required = true, trailing_var_arg = true, help_heading = "Arguments")]
+    pub command: Vec<OsString>,
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.map_or_else(|| humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string()), Ok)
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    parse_size::Config::new()
+        .with_binary()
+        .parse_size(text)
+        .map_err(|error| format!("{error}; write a size such as 512M"))
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::os::unix::ffi::OsStrExt;
+    use std::path::Path;
+
+    use super::Confine;
+    use crate::error::{Error, Result};
+    use crate::evidence::Limits;
+    use crate::sandbox::Sandbox;
+
+    impl Confine {
+        /// A sandbox for `project`, in which the command starts in `folder`.
+        pub fn sandbox(&self, project: &Path, folder: &Path) -> Result<Sandbox> {
+            let some = |limit: u64| Some(limit).filter(|&limit| limit > 0);
+            let limits = Limits {
+                time: Some(self.timeout).filter(|time| !time.is_zero()),
+                output: some(self.max_output),
+                memory: self.max_memory.and_then(some),
+                tasks: self.max_processes.and_then(some),
+            };
+            let mut sandbox = Sandbox {
+                folder: folder.to_owned(),
+                allow: self.allow.clone(),
+                limits,
+                ..Sandbox::new(project.to_owned())
+            };
+            for given in &self.env {
+                let mut parts = given.as_bytes().splitn(2, |&byte| byte == b'=').map(std::ffi::OsStr::from_bytes);
+                let name = parts.next().unwrap_or_default();
+                let unset = || {
+                    Error::new(
+                        format!("`--env {}`: there is no such variable", name.display()),
+                        "export it, or write NAME=VALUE",
+                    )
+                };
+                let value =
+                    parts.next().map(Into::into).or_else(|| std::env::var_os(name)).filter(|_| !name.is_empty());
+                sandbox.env.insert(name.into(), value.ok_or_else(unset)?);
+            }
+            for path in &self.borrow {
+                let is_apart = |real: std::path::PathBuf| !real.starts_with(project) && !project.starts_with(real);
+                if !path.canonicalize().is_ok_and(is_apart) {
+                    return Err(Error::new(
+                        format!("`{}` cannot be borrowed", path.display()),
+                        "name a file or folder that exists, beside the project",
+                    ));
+                }
+                sandbox.view.borrow(&std::path::absolute(path).unwrap_or_default());
+            }
+            let name = Path::new(&self.command[0]);
+            let path = sandbox.env.get(std::ffi::OsStr::new("PATH")).cloned().unwrap_or_default();
+            let on_path = || std::env::split_paths(&path).map(|bin| bin.join(name)).find(|program| program.is_file());
+            let program = if name.components().count() > 1 { Some(folder.join(name)) } else { on_path() };
+            program.inspect(|program| sandbox.show_program(program));
+            Ok(sandbox)
+        }
+    }
+}

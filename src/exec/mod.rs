@@ -1,0 +1,118 @@
+//! Runs a command in a project with the measure frozen, and audits what it did.
+
+mod freeze;
+mod history;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use self::freeze::Frozen;
+use self::history::History;
+use crate::config::Config;
+use crate::diff::{RULES, audit};
+use crate::error::{Error, Result};
+use crate::evidence::{ExecReport, Verdict};
+use crate::git::{Repo, Start, Store};
+use crate::sandbox::{Sandbox, Scratch, Source, Streams, home};
+
+/// What a command may do in its project. Paths are as the user gave them.
+#[derive(Default)]
+pub struct Terms {
+    pub read_only: Vec<PathBuf>,
+    pub writable: Vec<String>,
+    pub hide: Vec<PathBuf>,
+    pub sealed_history: bool,
+}
+
+/// The root of the project that holds `folder`: its repository's, or with none the folder itself.
+pub fn project_of(folder: &Path) -> Result<PathBuf> {
+    let home = home();
+    let is_project = |folder: &&Path| !home.starts_with(folder);
+    let mut above = folder.ancestors().take_while(is_project);
+    let root = above.clone().find(|folder| folder.join(".git").exists()).or(above.next());
+    let is_system = |root: &&Path| {
+        root.components().count() == 2
+            && ["/usr", "/etc", "/var", "/run", "/tmp", "/dev", "/proc", "/sys", "/boot", "/home"]
+                .iter()
+                .any(|system| root.starts_with(system))
+    };
+    root.filter(|root| !is_system(root)).map(Path::to_owned).ok_or_else(|| {
+        Error::new(
+            format!("`{}` is a home or system folder, not a project", folder.display()),
+            "run this in the project's own folder",
+        )
+    })
+}
+
+fn real(path: &Path, flag: &str) -> Result<PathBuf> {
+    path.canonicalize().map_err(|error| {
+        Error::new(format!("`{flag} {}`: {error}", path.display()), "name a file or folder that exists")
+    })
+}
+
+/// `sandbox` was made for the project `root`.
+pub fn run(mut sandbox: Sandbox, root: &Path, terms: &Terms, command: &[OsString]) -> Result<ExecReport> {
+    if rustix::process::geteuid().is_root()
+        && rustix::fs::stat(root).is_ok_and(|about| about.st_uid != 0 && about.st_mode & 0o002 == 0)
+    {
+        return Err(Error::new(
+            "the project is another user's, and root has no privileges in the sandbox",
+            "run this as that user",
+        ));
+    }
+    let hidden = terms.hide.iter().map(|path| real(path, "--hide")).collect::<Result<Vec<_>>>()?;
+    if let Some(path) = hidden.iter().find(|path| sandbox.folder.starts_with(path)) {
+        return Err(Error::new(
+            format!("`{}` holds the folder that the command starts in", path.display()),
+            "hide less",
+        ));
+    }
+    let scratch = Scratch::outside(root)?;
+    let start = Start::record(&open(root, &scratch)?)?;
+    if start.root.canonicalize().ok().as_deref() != Some(root) {
+        return Err(Error::new(
+            format!("git places the work tree at `{}`", start.root.display()),
+            "unset `core.worktree` and GIT_WORK_TREE",
+        ));
+    }
+    let rule_ids = RULES.each_ref().map(|rule| rule.id);
+    let written = start.unchanged().config;
+    let config = written
+        .map_or_else(|| Ok(Config::default()), |text| Config::parse(&text, "ungamed.toml in HEAD", &rule_ids))?;
+
+    sandbox.view.replace(root, Source::Writable(root.to_owned()));
+    let mut frozen = Frozen::measure(&start, &config, terms, &mut sandbox)?;
+    let history = History::show(&frozen.stores, root, terms.sealed_history, &hidden, &scratch, &mut sandbox)?;
+    for path in &terms.read_only {
+        let place = real(path, "--read-only")?;
+        sandbox.view.follow(&std::path::absolute(path).unwrap_or_default());
+        frozen.add(&place, root, &mut sandbox.view);
+    }
+    hidden.iter().flat_map(|path| freeze::with_bytecode(path)).for_each(|path| sandbox.view.hide(&path));
+    let hashes = frozen.hashes()?;
+
+    let outcome = sandbox.run(command, Streams::Attached)?.outcome;
+
+    let (altered, change) = rayon::join(|| frozen.altered(&hashes), || start.change());
+    let mut audit = audit(&change?, &config)?;
+    if !altered.is_empty() {
+        audit.verdict = audit.verdict.max(Verdict::Review);
+    }
+    audit.notes.extend(frozen.notes.iter().chain(&history.notes).cloned());
+    let bundle = history.save_commits(&sandbox).unwrap_or_else(|error| {
+        audit.notes.push(format!("The command's commits could not be saved: {}.", error.cause));
+        None
+    });
+    let altered =
+        altered.iter().map(|path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()).collect();
+    Ok(ExecReport { audit, outcome, frozen: hashes.len(), altered, bundle })
+}
+
+/// A folder that is no repository is lent an empty store.
+fn open(root: &Path, scratch: &Scratch) -> Result<Repo> {
+    if root.join(".git").exists() {
+        return Repo::open(root);
+    }
+    let store = Store::create(&scratch.path().join("empty"), "ref: refs/heads/main", &[])?;
+    Repo::with_store(root, Some(&store.dir))
+}

@@ -1,0 +1,35 @@
+//! Finds the programs that we run ourselves.
+
+use std::path::{Path, PathBuf};
+
+use super::repo::{command, not_started};
+use crate::error::{Error, Result};
+
+/// The first `name` on the PATH that is not in the project that holds `folder`. A PATH often leads into a project, to
+/// `.venv/bin` or `node_modules/.bin`, and the party under audit can write there.
+pub fn trusted_program(name: &str, folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    // A home folder that is kept in git is no project.
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
+    let mut above = folder.ancestors().take_while(|folder| !home.starts_with(folder));
+    let project = above.clone().find(|folder| folder.join(".git").exists()).or(above.next());
+    let is_outside = |path: &Path| project.is_none_or(|project| !path.starts_with(project));
+    let path = std::env::var_os("PATH")?;
+    let named = std::env::split_paths(&path).map(|bin| bin.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
+    named
+        .filter(|program| program.is_absolute() && is_outside(program) && program.is_file())
+        .find(|program| program.canonicalize().is_ok_and(|real| is_outside(&real)))
+}
+
+/// Git's version, if it is one that we can use.
+pub fn version() -> Result<String> {
+    const OLDEST: [u32; 2] = [2, 32];
+    let said = command(Path::new(".")).arg("--version").output().map_err(not_started)?.stdout;
+    let said = String::from_utf8_lossy(&said).trim().to_owned();
+    let numbers = said.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
+    if numbers.ge(OLDEST) {
+        Ok(said)
+    } else {
+        Err(Error::new(format!("{said} is too old"), "install git 2.32 or later"))
+    }
+}

@@ -1,0 +1,52 @@
+//! The terminal view of `seal`.
+
+use super::text::{BOLD, style};
+use super::{count, short, visible};
+use crate::evidence::{Leak, SealReport, Verdict};
+
+/// Of one channel; `--format json` has them all.
+const MAX_LEAKS: usize = 8;
+
+pub(super) fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: String = lines.into_iter().map(|line| format!("  {}\n", visible(&line))).collect();
+    if lines.is_empty() { lines } else { format!("{BOLD}{title}{BOLD:#}\n{lines}\n") }
+}
+
+fn rows(leaks: &[Leak]) -> Vec<String> {
+    let width = leaks.iter().map(|leak| leak.channel.name().len()).max().unwrap_or(0);
+    let of_channel = |leaks: &[Leak]| -> Vec<String> {
+        let more = (leaks.len() > MAX_LEAKS).then(|| format!("and {} more", leaks.len() - MAX_LEAKS));
+        let details = leaks.iter().take(MAX_LEAKS).map(|leak| leak.detail.clone()).chain(more);
+        details.map(|detail| format!("{:width$}  {detail}", leaks[0].channel.name())).collect()
+    };
+    leaks.chunk_by(|a, b| a.channel == b.channel).flat_map(of_channel).collect()
+}
+
+pub fn announcement(leaks: &[Leak], others: &[String]) -> String {
+    section("Dropping these leaks", rows(leaks))
+        + &section(if leaks.is_empty() { "Dropping" } else { "Dropping also" }, others.to_vec())
+}
+
+pub fn render(report: &SealReport) -> String {
+    let kept = format!(
+        "{} ({}, {}, {})",
+        short(&report.base),
+        count(report.commits, "commit"),
+        count(report.tags, "tag"),
+        count(report.objects, "object")
+    );
+    let summary = match report.verdict {
+        Verdict::Clean => format!("sealed at {kept}; every stored object is reachable"),
+        Verdict::Unresolved => {
+            format!("no leak found past {kept}, but {} not checked", count(report.unchecked.len(), "file"))
+        }
+        _ => format!("{} past {kept}", count(report.leaks.len(), "leak")),
+    };
+    let unchecked = report.unchecked.iter().take(MAX_LEAKS).map(|gap| format!("{}: {}", gap.path, gap.reason));
+    let more = (report.unchecked.len() > MAX_LEAKS).then(|| format!("and {} more", report.unchecked.len() - MAX_LEAKS));
+    let colour = style(report.verdict);
+    section("Leaks", rows(&report.leaks))
+        + &section("Not checked", unchecked.chain(more))
+        + &section("Notes", report.notes.clone())
+        + &format!("{colour}{}{colour:#}: {summary}\n", report.verdict.name())
+}

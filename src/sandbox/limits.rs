@@ -1,0 +1,96 @@
+//! Watches a running sandbox, and stops it at a limit.
+//!
+//! Memory and tasks are sampled. An address-space limit would break Node and Go, a process limit does not bind root,
+//! and control groups belong to the machine.
+
+use std::fs;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+
+use crate::evidence::{Limit, Limits};
+
+const SAMPLE_EVERY: Duration = Duration::from_millis(10);
+
+/// The sandbox's first process. When it dies, the kernel kills all the others.
+pub struct Init {
+    pub pid: Pid,
+    /// Absent if it had ended before we looked.
+    handle: Option<OwnedFd>,
+    pub stopped: OnceLock<Limit>,
+}
+
+/// Whether a process ended within the time.
+fn ends(process: &OwnedFd, within: Option<Duration>) -> bool {
+    let within = within.and_then(|time| time.try_into().ok());
+    poll(&mut [PollFd::new(process, PollFlags::IN)], within.as_ref()).is_ok_and(|ready| ready > 0)
+}
+
+impl Init {
+    pub fn new(pid: Pid) -> Self {
+        Self { pid, handle: pidfd_open(pid, PidfdFlags::empty()).ok(), stopped: OnceLock::new() }
+    }
+
+    pub fn kill(&self) {
+        let _ = self.handle.as_ref().map(|handle| pidfd_send_signal(handle, Signal::KILL));
+    }
+
+    pub fn stop(&self, limit: Limit) {
+        let _ = self.stopped.set(limit);
+        self.kill();
+    }
+
+    /// Returns once `bubblewrap` has ended and no process of the sandbox is left.
+    pub fn watch(&self, bubblewrap: &OwnedFd, limits: &Limits) {
+        let start = Instant::now();
+        let is_sampled = limits.memory.is_some() || limits.tasks.is_some();
+        let left = || limits.time.map(|time| time.saturating_sub(start.elapsed()));
+        while !ends(bubblewrap, if is_sampled { Some(SAMPLE_EVERY) } else { left() }) {
+            let late = (left() == Some(Duration::ZERO)).then_some(Limit::Time);
+            if let Some(limit) = late.or_else(|| is_sampled.then(|| self.exceeded(limits))?) {
+                self.stop(limit);
+                break;
+            }
+        }
+        self.kill();
+        while self.handle.as_ref().is_some_and(|handle| !ends(handle, None)) {}
+    }
+
+    fn exceeded(&self, limits: &Limits) -> Option<Limit> {
+        let root = PathBuf::from(format!("/proc/{}/root", self.pid.as_raw_nonzero()));
+        // Until bubblewrap has changed the root, this is the machine's own list.
+        if root.join("proc").metadata().ok()?.dev() == fs::metadata("/proc").ok()?.dev() {
+            return None;
+        }
+        let in_files = rustix::fs::statvfs(root.join("tmp")).ok()?;
+        let (mut tasks, mut resident, mut processes) = (0, 0, Vec::new());
+        for entry in fs::read_dir(root.join("proc")).ok()?.flatten() {
+            if entry.file_name().to_str().and_then(|name| name.parse::<u32>().ok()).is_some_and(|pid| pid > 1) {
+                let [threads, own, shared] =
+                    fields(&entry.path().join("status"), ["Threads:", "RssAnon:", "RssShmem:"]);
+                (tasks, resident) = (tasks + threads, resident + own + shared);
+                processes.push(entry.path());
+            }
+            if limits.tasks.is_some_and(|most| tasks > most) {
+                return Some(Limit::Tasks);
+            }
+        }
+        let room = limits.memory?.saturating_sub((in_files.f_blocks - in_files.f_bfree) * in_files.f_frsize) / 1024;
+        // Resident sizes count the pages that a fork shares twice. The exact figure is slow, so it only confirms.
+        let exact =
+            || processes.iter().flat_map(|path| fields(&path.join("smaps_rollup"), ["Pss_Anon:", "Pss_Shmem:"]));
+        (resident > room && exact().sum::<u64>() > room).then_some(Limit::Memory)
+    }
+}
+
+fn fields<const N: usize>(file: &Path, keys: [&str; N]) -> [u64; N] {
+    let bytes = fs::read(file).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let value = |key| text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok());
+    keys.map(|key| value(key).unwrap_or(0))
+}

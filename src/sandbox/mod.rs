@@ -1,0 +1,63 @@
+//! Runs a command where it can see only what it is shown, change only what it is given, and reach only what it is
+//! allowed. It is given paths, and knows nothing of measures.
+//!
+//! Between `fork` and `exec` the child enters namespaces of its own and builds the whole file system there (`stage`).
+//! Bubblewrap then makes that the root, adds the remaining namespaces and drops every privilege (`bubblewrap`).
+
+mod bubblewrap;
+mod doctor;
+mod environment;
+mod layout;
+mod limits;
+mod machine;
+mod network;
+mod snapshot;
+mod stage;
+mod streams;
+mod syscalls;
+mod view;
+mod workspace;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub use self::doctor::examine;
+pub use self::machine::{home, without_secrets};
+pub use self::streams::Streams;
+pub use self::view::{Source, View};
+pub use self::workspace::{Scratch, Workspace};
+use crate::evidence::{Endpoint, Limits, Outcome};
+
+#[derive(Clone)]
+pub struct Sandbox {
+    pub view: View,
+    pub env: BTreeMap<OsString, OsString>,
+    /// Where the command starts.
+    pub folder: PathBuf,
+    pub allow: Vec<Endpoint>,
+    pub limits: Limits,
+}
+
+/// How a command ended, and what it wrote if that was captured.
+pub struct Finished {
+    pub outcome: Outcome,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Sandbox {
+    /// The machine's system folders and toolchains, an empty home, and no credentials. Nothing of `folder` is shown yet.
+    pub fn new(folder: PathBuf) -> Self {
+        let mut view = View::default();
+        let home = machine::home();
+        machine::show_system(&mut view, &home);
+        machine::show_toolchains(&mut view, &home, &folder);
+        Self { view, env: environment::harmless(&home), folder, allow: Vec::new(), limits: Limits::default() }
+    }
+
+    /// Shows a program that is installed outside the usual places, with what it needs.
+    pub fn show_program(&mut self, program: &std::path::Path) {
+        machine::show_program(&mut self.view, program, &machine::home());
+    }
+}
