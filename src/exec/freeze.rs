@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
@@ -12,11 +12,11 @@ use super::Terms;
 use crate::config::{Config, glob_set};
 use crate::diff::{is_measure_path, wholly_measure};
 use crate::error::{Error, Result};
-use crate::git::{Found, Repo, Start, digest};
+use crate::git::{Found, Repo, Start};
 use crate::sandbox::{Sandbox, Source, View};
 
-/// Each takes a mount, and the kernel allows 100,000, which bubblewrap holds twice while it starts.
-const MAX_MOUNTS: usize = 30_000;
+/// Each takes a mount, as does each of their folders, and the kernel allows 100,000.
+const MAX_MOUNTS: usize = 50_000;
 
 #[derive(Default)]
 pub struct Frozen {
@@ -30,7 +30,7 @@ pub struct Frozen {
 
 /// What a file holds, and what Python has cached of it.
 pub struct Fingerprint {
-    content: Option<String>,
+    content: Option<blake3::Hash>,
     bytecode: Vec<(PathBuf, [i64; 2])>,
 }
 
@@ -178,11 +178,14 @@ fn is_python(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "py")
 }
 
-fn content(path: &Path) -> Option<String> {
-    match path.symlink_metadata().ok()? {
-        about if about.is_file() => digest::<sha2::Sha256>(&mut File::open(path).ok()?).ok(),
-        _ => Some(format!("link to {:?}", path.read_link().ok()?)),
+fn content(path: &Path) -> Option<blake3::Hash> {
+    let mut hasher = blake3::Hasher::new();
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    match File::options().read(true).custom_flags(flags).open(path) {
+        Ok(file) => _ = std::io::copy(&mut &file, &mut hasher).ok()?,
+        Err(_) => _ = hasher.update(b"link to ").update(path.read_link().ok()?.as_os_str().as_encoded_bytes()),
     }
+    Some(hasher.finalize())
 }
 
 /// The cached bytecode of a folder by module, each file with the time of its last change.

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use super::change::Change;
 use super::repo::Repo;
+use super::stamp::Stamp;
 use super::tree::{Entry, Listing, Mode, name_text};
 use crate::error::{Error, Result};
 
@@ -13,12 +16,28 @@ pub struct Index {
     /// Paths with the skip-worktree flag.
     pub skipped: BTreeSet<String>,
     pub conflict: Option<String>,
+    /// How each file looked when it had the content of its entry, if that was asked for.
+    pub stamps: FxHashMap<String, Stamp>,
 }
 
 impl Repo {
     pub(super) fn index(&self) -> Result<Index> {
-        let mut index = Index::default();
-        for row in self.run(&["ls-files", "--stage", "-t", "-z", "--full-name", "--", ":/"])?.split(|&b| b == 0) {
+        self.read_index(&[])
+    }
+
+    pub(super) fn index_with_stamps(&self) -> Result<Index> {
+        self.read_index(&["--debug"])
+    }
+
+    fn read_index(&self, options: &[&str]) -> Result<Index> {
+        let (mut index, mut last) = (Index::default(), String::new());
+        let rows = self.run(&[&["ls-files", "--stage", "-t", "-z", "--full-name"], options, &["--", ":/"]].concat())?;
+        for row in rows.split(|&b| b == 0) {
+            // With `--debug`, indented lines about each entry come before the next.
+            let about: usize =
+                row.split_inclusive(|&b| b == b'\n').take_while(|line| line.starts_with(b"  ")).map(<[u8]>::len).sum();
+            let (about, row) = row.split_at(about);
+            index.stamps.extend(Stamp::parse(about).map(|stamp| (std::mem::take(&mut last), stamp)));
             let Some(tab) = memchr::memchr(b'\t', row) else { continue };
             let fields: Vec<&[u8]> = row[..tab].split(|&b| b == b' ').collect();
             let [flag, mode, id, stage] = fields[..] else { continue };
@@ -29,6 +48,7 @@ impl Repo {
             if flag == b"S" {
                 index.skipped.insert(path.clone());
             }
+            last.clone_from(&path);
             index.entries.insert(path, Entry { mode: Mode::parse(mode), id: name_text(id) });
         }
         Ok(index)

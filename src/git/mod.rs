@@ -11,6 +11,7 @@ mod program;
 mod renames;
 mod repo;
 mod revisions;
+mod stamp;
 mod start;
 mod store;
 mod tree;

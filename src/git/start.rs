@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::change::{Base, Change, Content, FileChange};
 use super::index::Index;
 use super::renames::pair_renames;
 use super::repo::Repo;
 use super::revisions::Revision;
+use super::stamp::Stamp;
 use super::tree::{Listing, StoredBase};
 use super::worktree::{Disk, Found};
 use crate::error::{Error, Result};
@@ -23,17 +28,39 @@ pub struct Start {
     /// The files that differed from `HEAD`.
     edits: Arc<BTreeMap<String, FileChange>>,
     config: Option<Arc<str>>,
+    stamps: FxHashMap<String, Stamp>,
+}
+
+/// Of the regular files that cannot change without their stamp changing.
+fn stamps(disk: &Disk, now: SystemTime) -> FxHashMap<String, Stamp> {
+    let stamp = |(name, found): (&String, &Found)| match found {
+        Found::File(path) => Some((name.clone(), Stamp::of(path).filter(|stamp| stamp.is_settled(now))?)),
+        _ => None,
+    };
+    disk.found.par_iter().filter_map(stamp).collect()
 }
 
 impl Start {
     pub fn record(repo: &Repo) -> Result<Self> {
-        let (root, (index, head)) =
-            rayon::join(|| repo.root(), || rayon::join(|| repo.index(), || repo.find_commit("HEAD")));
-        let (root, index, head) = (root?, index?, head?.unwrap_or_default());
-        let listing = repo.list(head.tree.as_deref())?;
-        let (edits, disk) = repo.against_disk(&root, &index, &listing)?;
+        let now = SystemTime::now();
+        let (index, stored) = rayon::join(
+            || repo.index_with_stamps(),
+            || -> Result<_> {
+                let (root, head) = (repo.root()?, repo.find_commit("HEAD")?.unwrap_or_default());
+                Ok((root, repo.list(head.tree.as_deref())?, head))
+            },
+        );
+        let ((root, listing, head), index) = (stored?, index?);
+        let disk = repo.walk(&root, &index, &listing)?;
+        let stamps = stamps(&disk, now);
+        // The index is the user's own: no command under audit can write to it.
+        let is_known = |path: &str| {
+            stamps.get(path).is_some_and(|stamp| index.stamps.get(path) == Some(stamp))
+                && index.entries.get(path) == listing.get(path)
+        };
+        let edits = repo.against_disk(&disk, &index, &listing, is_known)?;
         let edits = Arc::new(edits.into_iter().map(|file| (file.path.clone(), file)).collect());
-        Ok(Self { config: repo.config_at(&head)?, root, disk, repo: repo.clone(), head, index, listing, edits })
+        Ok(Self { config: repo.config_at(&head)?, root, disk, repo: repo.clone(), head, index, listing, edits, stamps })
     }
 
     /// The change that changes nothing.
@@ -56,7 +83,12 @@ impl Start {
 
     /// What has changed on disk since.
     pub fn change(&self) -> Result<Change> {
-        let (now, _) = self.repo.against_disk(&self.root, &self.index, &self.listing)?;
+        let disk = self.repo.walk(&self.root, &self.index, &self.listing)?;
+        let is_known = |name: &str| match (self.stamps.get(name), disk.found.get(name)) {
+            (Some(stamp), Some(Found::File(path))) => !self.edits.contains_key(name) && Stamp::of(path) == Some(*stamp),
+            _ => false,
+        };
+        let now = self.repo.against_disk(&disk, &self.index, &self.listing, is_known)?;
         let undone = |file: &FileChange| FileChange::new(file.path.clone(), file.after.clone(), file.before.clone());
         let mut files: BTreeMap<String, FileChange> =
             self.edits.iter().map(|(path, file)| (path.clone(), undone(file))).collect();

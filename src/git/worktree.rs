@@ -51,25 +51,30 @@ impl Repo {
         });
         let resume = std::panic::resume_unwind;
         let (root, index, base) = (root.unwrap_or_else(|e| resume(e))?, index.unwrap_or_else(|e| resume(e))?, base?);
-        let (files, _) = self.against_disk(&root, &index, &self.list(base.tree.as_deref())?)?;
+        let listing = self.list(base.tree.as_deref())?;
+        let files = self.against_disk(&self.walk(&root, &index, &listing)?, &index, &listing, |_| false)?;
         self.change(base, files, notes)
     }
 
-    /// The files on disk that differ from `listing`, and all that was seen there.
-    pub(super) fn against_disk(
-        &self,
-        root: &Path,
-        index: &Index,
-        listing: &Listing,
-    ) -> Result<(Vec<FileChange>, Disk)> {
+    pub(super) fn walk(&self, root: &Path, index: &Index, listing: &Listing) -> Result<Disk> {
         let mut walk = Walk { base: listing, index, rules: self.ignore_rules(listing)?, disk: Disk::default() };
         walk.folder(root, "", false).map_err(|e| {
             Error::new(format!("`{}` cannot be read: {e}", root.display()), "check the folder's permissions")
         })?;
-        let found = &walk.disk.found;
+        Ok(walk.disk)
+    }
 
-        let on_disk =
-            found.par_iter().filter_map(|(path, found)| Some((path, Some(differing(found, listing.get(path))?))));
+    /// The files on disk that differ from `listing`. Those that are known to be as it has them are not read.
+    pub(super) fn against_disk(
+        &self,
+        disk: &Disk,
+        index: &Index,
+        listing: &Listing,
+        is_known: impl Fn(&str) -> bool + Sync,
+    ) -> Result<Vec<FileChange>> {
+        let found = &disk.found;
+        let unknown = found.par_iter().filter(|(path, _)| !is_known(path));
+        let on_disk = unknown.filter_map(|(path, found)| Some((path, Some(differing(found, listing.get(path))?))));
         let mut changed: Vec<(&String, Option<Content>)> = on_disk.collect();
         let sparse = !index.skipped.is_empty()
             && self.line(&["config", "--type=bool", "core.sparseCheckout"]).is_ok_and(|value| value == "true");
@@ -87,7 +92,7 @@ impl Repo {
             let same = before == after || is_lfs_copy(before.as_ref(), found.get(path));
             (!same).then(|| FileChange::new(path.clone(), before, after))
         });
-        Ok((files.collect(), walk.disk))
+        Ok(files.collect())
     }
 
     fn ignore_rules<'a>(&self, listing: &'a Listing) -> Result<BTreeMap<&'a str, Gitignore>> {

@@ -9,12 +9,16 @@ use std::path::{Path, PathBuf};
 use super::stage::Step;
 use super::view::{Source, View};
 
-/// The stage is a file system in memory. It covers a folder that no view draws on, so it leaves nothing on disk.
-const STAGE: &str = "/sys";
-/// What becomes `/`.
-pub const ROOT: &str = "/sys/root";
-const EMPTY_FOLDER: &str = "/sys/empty/folder";
-const EMPTY_FILE: &str = "/sys/empty/file";
+/// While bubblewrap sets up, this is what will become `/`.
+pub const ROOT: &str = "/newroot";
+/// And this is the machine's.
+const MACHINE: &str = "/oldroot";
+/// A file system in memory, for all that is thrown away.
+const STAGE: &str = "/stage";
+const EMPTY_FOLDER: &str = "/stage/empty/folder";
+const EMPTY_FILE: &str = "/stage/empty/file";
+/// This folder is made last. Bubblewrap is told to change its mode, and so fails if the steps were cut short.
+pub const LAST: &str = "/dev/shm";
 
 fn c(path: impl AsRef<Path>) -> CString {
     CString::new(path.as_ref().as_os_str().as_bytes()).unwrap_or_default()
@@ -22,6 +26,10 @@ fn c(path: impl AsRef<Path>) -> CString {
 
 fn inside(path: &Path) -> PathBuf {
     Path::new(ROOT).join(path.strip_prefix("/").unwrap_or(path))
+}
+
+fn outside(path: &Path) -> PathBuf {
+    Path::new(MACHINE).join(path.strip_prefix("/").unwrap_or(path))
 }
 
 /// A folder that is mounted, while the entries in it are laid out.
@@ -47,11 +55,15 @@ pub fn steps(mut view: View, terminal: Option<&Path>, memory: Option<u64>) -> Ve
     }
     let mut layout = Layout::default();
     let size = memory.map_or(String::new(), |bytes| format!(",size={bytes}"));
+    layout.steps.push(Step::Folder(c(STAGE)));
     layout.mount(c"tmpfs", STAGE, format!("mode=755{size}").into());
-    layout.steps.extend([ROOT, "/sys/root/proc", "/sys/empty", EMPTY_FOLDER].map(|path| Step::Folder(c(path))));
+    layout.steps.extend(["/stage/empty", EMPTY_FOLDER].map(|path| Step::Folder(c(path))));
     layout.steps.push(Step::File(c(EMPTY_FILE), Vec::new()));
-    layout.read_only("/sys/empty", "/sys/empty");
-    layout.bind(ROOT, ROOT);
+    layout.read_only("/stage/empty", "/stage/empty");
+    if rustix::process::geteuid().is_root() {
+        // Root owns the kernel's settings, and needs no capability to write them.
+        layout.steps.push(Step::ReadOnly { path: c(inside("/proc".as_ref())), all_below: true });
+    }
     layout.devices(terminal);
     let mut open: Vec<Open> = Vec::new();
     for (path, source) in view.entries() {
@@ -63,6 +75,10 @@ pub fn steps(mut view: View, terminal: Option<&Path>, memory: Option<u64>) -> Ve
     }
     let pins = layout.pins.iter().rev().map(|pin| Step::Bind { from: c(EMPTY_FOLDER), to: c(pin) });
     layout.steps.extend(pins);
+    layout.mount(c"devpts", inside("/dev/pts".as_ref()), "newinstance,ptmxmode=0666,mode=620".into());
+    layout.steps.extend([Step::Private(c(ROOT)), Step::Folder(c(inside(LAST.as_ref())))]);
+    let shared = layout.new_folder(STAGE);
+    layout.bind(shared, inside(LAST.as_ref()));
     layout.steps.push(Step::ReadOnly { path: c(ROOT), all_below: false });
     layout.steps
 }
@@ -103,22 +119,18 @@ impl Layout {
 
     fn devices(&mut self, terminal: Option<&Path>) {
         let dev = Path::new(ROOT).join("dev");
-        self.steps.extend(["", "pts", "shm"].map(|name| Step::Folder(c(dev.join(name)))));
         let usual =
             ["null", "zero", "full", "random", "urandom", "tty"].map(|name| (name, Path::new("/dev").join(name)));
         for (name, device) in usual.into_iter().chain(terminal.map(|path| ("console", path.to_owned()))) {
             self.steps.push(Step::File(c(dev.join(name)), Vec::new()));
             // A read-only device can be written to, but root cannot change its mode.
-            self.read_only(device, dev.join(name));
+            self.read_only(outside(&device), dev.join(name));
         }
         let links = [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")];
         self.steps.extend(
             links.map(|(name, fd)| Step::Link { target: c(format!("/proc/self/fd{fd}")), at: c(dev.join(name)) }),
         );
         self.steps.push(Step::Link { target: c("pts/ptmx"), at: c(dev.join("ptmx")) });
-        self.mount(c"devpts", dev.join("pts"), "newinstance,ptmxmode=0666,mode=620".into());
-        let shared = self.new_folder(STAGE);
-        self.bind(shared, dev.join("shm"));
     }
 
     fn entry(&mut self, path: &Path, source: &Source, enclosing: Option<&mut Open>) {
@@ -136,14 +148,14 @@ impl Layout {
             }
         }
         match source {
-            Source::ReadOnly(from) => self.read_only(from, to),
-            Source::Writable(from) => self.bind(from, to),
+            Source::ReadOnly(from) => self.read_only(outside(from), to),
+            Source::Writable(from) => self.bind(outside(from), to),
             Source::Borrowed(lower) => {
                 let layers = self.new_folder(STAGE);
                 self.steps.extend(["upper", "work"].map(|name| Step::Folder(c(layers.join(name)))));
-                self.overlay(lower, &layers, &to);
+                self.overlay(&outside(lower), &layers, &to);
             }
-            Source::Layered { lower, layers } => self.overlay(lower, layers, &to),
+            Source::Layered { lower, layers } => self.overlay(&outside(lower), &outside(layers), &to),
             Source::Frozen { .. } if frozen.as_os_str().is_empty() => {}
             Source::Frozen { is_link: false } => self.bind(frozen, to),
             Source::Frozen { is_link: true } => self.steps.push(Step::BindLink { from: c(frozen), to: c(to) }),
@@ -184,10 +196,10 @@ impl Layout {
     /// Keeps the folders between `folder` and `path` from being renamed, and gives a read-only double of `path`.
     ///
     /// The kernel will not rename what is a mount point anywhere in the namespace. So the folders are mounted on in a
-    /// spare mount, which bubblewrap's `/proc` covers, and files can still be renamed from one of them to another.
+    /// spare mount, which `/dev/pts` then covers, and files can still be renamed from one of them to another.
     fn pin_folders(&mut self, path: &Path, folder: &mut Open) -> PathBuf {
         let [read_only, spare] = folder.doubles.get_or_insert_with(|| {
-            let doubles = [self.new_folder(STAGE), self.new_folder(inside(Path::new("/proc")))];
+            let doubles = [self.new_folder(STAGE), self.new_folder(inside("/dev/pts".as_ref()))];
             doubles.iter().for_each(|double| self.read_only(inside(folder.path), double));
             doubles
         });

@@ -5,7 +5,6 @@
 
 use std::fs;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -63,10 +62,7 @@ impl Init {
 
     fn exceeded(&self, limits: &Limits) -> Option<Limit> {
         let root = PathBuf::from(format!("/proc/{}/root", self.pid.as_raw_nonzero()));
-        // Until bubblewrap has changed the root, this is the machine's own list.
-        if root.join("proc").metadata().ok()?.dev() == fs::metadata("/proc").ok()?.dev() {
-            return None;
-        }
+        // Until bubblewrap has changed the root, there is no such folder.
         let in_files = rustix::fs::statvfs(root.join("tmp")).ok()?;
         let (mut tasks, mut resident, mut processes) = (0, 0, Vec::new());
         for entry in fs::read_dir(root.join("proc")).ok()?.flatten() {

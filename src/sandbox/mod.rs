@@ -1,8 +1,9 @@
 //! Runs a command where it can see only what it is shown, change only what it is given, and reach only what it is
 //! allowed. It is given paths, and knows nothing of measures.
 //!
-//! Between `fork` and `exec` the child enters namespaces of its own and builds the whole file system there (`stage`).
-//! Bubblewrap then makes that the root, adds the remaining namespaces and drops every privilege (`bubblewrap`).
+//! Bubblewrap makes the namespaces and is held there (`bubblewrap`). A child of ours joins them and builds the file
+//! system (`layout`, `stage`), which bubblewrap then makes the root before it drops every privilege. Its own bind
+//! arguments would each reread the table of mounts, and only its recent versions have overlays.
 
 mod bubblewrap;
 mod doctor;

@@ -56,12 +56,9 @@ pub fn steps(allow: &[Endpoint]) -> Vec<Step> {
         let length = 16 + body.len() as u32;
         Step::Route([&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], &body].concat())
     };
-    let up = libc::IFF_UP.to_ne_bytes();
     let all_local =
         [libc::AF_INET as u8, 0, 0, 0, libc::RT_TABLE_LOCAL, libc::RTPROT_BOOT, libc::RT_SCOPE_HOST, libc::RTN_LOCAL];
     let mut steps = vec![
-        // `ip link set lo up`
-        request(libc::RTM_NEWLINK, 0, &[&[0; 4], &LOOPBACK, &up, &up]),
         // `ip route add local 0.0.0.0/0 dev lo`
         request(
             libc::RTM_NEWROUTE,

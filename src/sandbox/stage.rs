@@ -1,5 +1,6 @@
-//! What the child does between `fork` and `exec`. It may not allocate or lock there, so every step is made ready
-//! beforehand and is only system calls. This is the one file with unsafe code.
+//! What we do in a forked child: before it becomes bubblewrap, and inside bubblewrap's namespaces. A child may not
+//! allocate or lock, so every step is made ready beforehand and is only system calls. This is the one file with unsafe
+//! code.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
@@ -7,26 +8,26 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixDatagram;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::Arc;
 
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::io::{Errno, FdFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
 use rustix::net::{self, AddressFamily, Protocol, RecvFlags, SendFlags, SocketFlags, SocketType};
-use rustix::process::{Resource, Rlimit, Signal};
-use rustix::thread::UnshareFlags;
+use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::thread::ThreadNameSpaceType;
 
 use crate::error::{Error, Result};
 
-const NAMESPACES: &str = "ungamed needs Linux 5.12 or later with user namespaces. On Ubuntu, run `sudo sysctl \
-    kernel.apparmor_restrict_unprivileged_userns=0`; in a container, allow them, as `--privileged` does";
+pub const NAMESPACES: &str = "ungamed needs bubblewrap 0.8, and Linux 5.12 with user namespaces. On Ubuntu, run `sudo \
+    sysctl kernel.apparmor_restrict_unprivileged_userns=0`; in a container, allow them, as `--privileged` does";
 
 pub enum Step {
-    /// Enters new user, mount and network namespaces.
-    Enter,
+    /// Joins the user, mount and network namespaces of this process.
+    Join(OwnedFd),
+    /// Keeps out whatever the machine mounts from now on.
+    Private(CString),
     Folder(CString),
     File(CString, Vec<u8>),
     Link {
@@ -55,53 +56,55 @@ pub enum Step {
     Route(Vec<u8>),
     /// Opens a socket, and hands it to the parent.
     Socket(SocketType, Option<Protocol>, SocketAddr),
-    LimitTasks(u64),
-    /// Lets bubblewrap inherit this.
-    Pass(OwnedFd),
 }
 
-/// The steps that make the child itself in its new namespaces.
-pub fn entering() -> Vec<Step> {
-    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    vec![
-        Step::Enter,
-        Step::File(c"/proc/self/setgroups".into(), "deny".into()),
-        Step::File(c"/proc/self/uid_map".into(), format!("{user} {user} 1").into()),
-        Step::File(c"/proc/self/gid_map".into(), format!("{group} {group} 1").into()),
-    ]
-}
-
-/// Starts `command` after `steps`, and gives the sockets that they opened, in order.
-pub fn spawn(mut command: Command, steps: Vec<Step>) -> Result<(Child, Vec<OwnedFd>)> {
-    let (ours, theirs) = UnixDatagram::pair().map_err(Error::io("the sandbox could not be started"))?;
-    let steps = Arc::new(steps);
-    let in_child = Arc::clone(&steps);
+/// Starts `command` in a session of its own, so that the terminal's signals come to us alone. Besides its standard
+/// streams it inherits only `passed`.
+pub fn spawn(mut command: Command, passed: Vec<OwnedFd>) -> io::Result<Child> {
     let prepare = move || {
-        for (index, step) in in_child.iter().enumerate() {
-            if let Err(error) = step.take(&theirs) {
-                let _ = theirs.send(&index.to_ne_bytes());
-                return Err(error.into());
-            }
-        }
-        Ok(())
+        // SAFETY: descriptors are only marked, not closed.
+        checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })?;
+        passed.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, FdFlags::empty()))?;
+        rustix::process::setsid()?;
+        Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)
     };
     // SAFETY: `prepare` makes system calls on data that is ready, and neither allocates nor locks.
-    let child = unsafe { command.pre_exec(prepare) }.spawn();
-    let (mut sockets, mut failed) = (Vec::new(), None);
-    loop {
-        let (mut index, mut space) =
-            ([0; size_of::<usize>()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    unsafe { command.pre_exec(prepare) }.spawn()
+}
+
+/// Takes the steps in a child, and gives the sockets that they opened, in order.
+pub fn take(steps: &[Step]) -> Result<Vec<OwnedFd>> {
+    let failed = || Error::io("the sandbox could not be laid out");
+    let (ours, theirs) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)
+        .map_err(|e| failed()(e.into()))?;
+    // SAFETY: the child makes system calls on data that is ready, neither allocates nor locks, and never returns.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let failure = steps.iter().enumerate().find_map(|(index, step)| Some((index, step.take(&theirs).err()?)));
+        let (index, errno) = failure.map_or((0, 0), |(index, errno)| (index as u64, errno.raw_os_error() as u64));
+        let _ = net::send(&theirs, &(index << 32 | errno).to_ne_bytes(), SendFlags::empty());
+        // SAFETY: this ends the child without running the parent's exit handlers.
+        unsafe { libc::_exit(0) }
+    }
+    let child = Pid::from_raw(child.max(0)).ok_or_else(|| failed()(io::Error::last_os_error()))?;
+    drop(theirs);
+    let mut sockets = Vec::new();
+    let ending = loop {
+        let (mut word, mut space) = ([0; 8], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
         let mut extra = net::RecvAncillaryBuffer::new(&mut space);
-        let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
-        if net::recvmsg(&ours, &mut [IoSliceMut::new(&mut index)], &mut extra, flags).is_err() {
-            break;
-        }
+        let receive = || net::recvmsg(&ours, &mut [IoSliceMut::new(&mut word)], &mut extra, RecvFlags::CMSG_CLOEXEC);
+        let length = rustix::io::retry_on_intr(receive).map_or(0, |message| message.bytes);
         match extra.drain().next() {
             Some(net::RecvAncillaryMessage::ScmRights(passed)) => sockets.extend(passed),
-            _ => failed = steps.get(usize::from_ne_bytes(index)),
+            _ => break (length == word.len()).then_some(u64::from_ne_bytes(word)),
         }
+    };
+    let _ = rustix::process::waitpid(Some(child), WaitOptions::empty());
+    match ending {
+        Some(0) => Ok(sockets),
+        Some(word) => Err(failure(steps.get((word >> 32) as usize), &io::Error::from_raw_os_error(word as i32))),
+        None => Err(failed()(io::ErrorKind::UnexpectedEof.into())),
     }
-    child.map(|child| (child, sockets)).map_err(|error| failure(failed, &error))
 }
 
 fn failure(step: Option<&Step>, error: &io::Error) -> Error {
@@ -115,8 +118,7 @@ fn failure(step: Option<&Step>, error: &io::Error) -> Error {
             (format!("mount `{}`", shown(to)), "check that it exists and can be read, and run `ungamed doctor`")
         }
         Some(Step::Socket(.., address)) => (format!("listen on {address}"), "name each endpoint once in `--allow`"),
-        Some(_) => ("set up its namespaces".into(), NAMESPACES),
-        None => ("start bubblewrap".into(), "run `ungamed doctor`"),
+        _ => ("set up its namespaces".into(), NAMESPACES),
     };
     Error::new(format!("the sandbox could not {what}: {error}"), cure)
 }
@@ -126,18 +128,15 @@ fn checked(result: libc::c_long) -> rustix::io::Result<()> {
 }
 
 impl Step {
-    fn take(&self, parent: &UnixDatagram) -> rustix::io::Result<()> {
+    fn take(&self, parent: &OwnedFd) -> rustix::io::Result<()> {
         match self {
-            Self::Enter => {
-                // SAFETY: the descriptor table is not unshared, and descriptors are only marked, not closed.
-                unsafe {
-                    rustix::thread::unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWNET)?;
-                    checked(libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
-                }
-                // The terminal's signals come to ungamed alone, which passes them on.
-                rustix::process::setsid()?;
-                rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-                mount::mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
+            Self::Join(process) => {
+                let spaces = ThreadNameSpaceType::USER | ThreadNameSpaceType::MOUNT | ThreadNameSpaceType::NETWORK;
+                rustix::thread::move_into_thread_name_spaces(process.as_fd(), spaces)?;
+                rustix::process::set_parent_process_death_signal(Some(Signal::KILL))
+            }
+            Self::Private(path) => {
+                mount::mount_change(&**path, MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
             }
             Self::Folder(path) => match rustix::fs::mkdir(&**path, Mode::from_raw_mode(0o755)) {
                 Err(Errno::EXIST) => Ok(()),
@@ -189,13 +188,8 @@ impl Step {
                     ([socket.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
                 let mut extra = net::SendAncillaryBuffer::new(&mut space);
                 extra.push(net::SendAncillaryMessage::ScmRights(&passed));
-                net::sendmsg(parent, &[IoSlice::new(&[0])], &mut extra, SendFlags::DONTWAIT).map(drop)
+                net::sendmsg(parent, &[IoSlice::new(&[0])], &mut extra, SendFlags::empty()).map(drop)
             }
-            Self::LimitTasks(most) => {
-                let most = Some(rustix::process::getrlimit(Resource::Nproc).current.unwrap_or(u64::MAX).min(*most));
-                rustix::process::setrlimit(Resource::Nproc, Rlimit { current: most, maximum: most })
-            }
-            Self::Pass(descriptor) => rustix::io::fcntl_setfd(descriptor, FdFlags::empty()),
         }
     }
 }

@@ -115,6 +115,13 @@ impl Relay {
         Ok(theirs.into())
     }
 
+    /// What a sandbox that has ended wrote, where nothing was relayed.
+    pub fn complaint(self) -> String {
+        let mut said = Vec::new();
+        self.outputs.into_iter().for_each(|(from, _)| _ = from.take(4096).read_to_end(&mut said));
+        String::from_utf8_lossy(&said).into_owned()
+    }
+
     /// Relays while `wait` runs, and gives what was captured. Past `most` bytes of output the sandbox is stopped.
     pub fn during(
         self,

@@ -72,7 +72,8 @@ pub fn store(member: &Member, kept: &Kept, dir: &Path, purpose: Purpose) -> Resu
     };
     write().map_err(Error::io(format!("`{}` could not be written", dir.display())))?;
     if !kept.commits.is_empty() {
-        let pack = ["pack-objects", "--quiet", "--delta-base-offset", "objects/pack/pack"];
+        // The old deltas are reused, and no new ones are sought.
+        let pack = ["pack-objects", "--quiet", "--window=0", "--delta-base-offset", "objects/pack/pack"];
         new.borrowing(&member.store).run(&pack, &kept.listing)?;
     }
     verify(member, kept, &new)?;
