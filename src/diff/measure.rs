@@ -19,6 +19,7 @@ pub fn is_measure_path(path: &str, config: &Config) -> bool {
 /// Of the regular files that a change leaves alone: by their paths, and scripts by what they run.
 pub fn wholly_measure(change: &Change, config: &Config) -> Vec<String> {
     let project = Project::new(change, config);
+    project.class_ahead();
     let is_measure = |file: &&Still| match file.class {
         Class::Script => !Harness::of_file(&project, file.id, file.class).commands.is_empty(),
         Class::Code

@@ -94,12 +94,24 @@ impl<'a> Project<'a> {
     }
 
     pub fn still(&self) -> &[Still] {
-        self.still.get_or_init(|| {
-            let changed: FxHashSet<&str> = self.files.iter().map(|file| file.path(Side::Old)).collect();
-            let paths = self.base.map_or(&[][..], |base| base.paths()).iter();
-            let unchanged = paths.filter(|path| !changed.contains(path.as_str())).zip(2 * self.files.len() as u32..);
-            unchanged.map(|(path, id)| Still { id, path: path.clone(), class: Class::of(path, self.config) }).collect()
-        })
+        // No parallel work here: a thread that waited for it could take up a job that asks for this list.
+        self.still.get_or_init(|| self.unchanged().map(|file| self.classed(file)).collect())
+    }
+
+    /// Makes `still` ready, on every core.
+    pub fn class_ahead(&self) {
+        let files: Vec<_> = self.unchanged().collect();
+        let _ = self.still.set(files.into_par_iter().map(|file| self.classed(file)).collect());
+    }
+
+    fn unchanged(&self) -> impl Iterator<Item = (&String, u32)> {
+        let changed: FxHashSet<&str> = self.files.iter().map(|file| file.path(Side::Old)).collect();
+        let paths = self.base.map_or(&[][..], |base| base.paths()).iter();
+        paths.filter(move |path| !changed.contains(path.as_str())).zip(2 * self.files.len() as u32..)
+    }
+
+    fn classed(&self, (path, id): (&String, u32)) -> Still {
+        Still { id, path: path.clone(), class: Class::of(path, self.config) }
     }
 
     fn still_by_id(&self, id: u32) -> Option<&Still> {

@@ -99,6 +99,11 @@ impl Frozen {
                     self.add_repository(&Start::record(&Repo::open(folder)?)?, config, released, sandbox)?;
                     continue;
                 }
+                // A `.git` that is planted in an unused submodule's folder would be obeyed by the user's `git status`.
+                Found::Repository(folder) => {
+                    sandbox.view.freeze(folder);
+                    continue;
+                }
                 Found::Unread(_) => {
                     let path = start.root.join(name);
                     if path.metadata().is_ok_and(|about| about.file_type().is_socket() || about.file_type().is_fifo()) {

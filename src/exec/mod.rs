@@ -76,24 +76,29 @@ pub fn run(mut sandbox: Sandbox, root: &Path, terms: &Terms, command: &[OsString
         ));
     }
     let rule_ids = RULES.each_ref().map(|rule| rule.id);
-    let written = start.unchanged().config;
-    let config = written
-        .map_or_else(|| Ok(Config::default()), |text| Config::parse(&text, "ungamed.toml in HEAD", &rule_ids))?;
+    let config = start
+        .config
+        .as_ref()
+        .map_or_else(|| Ok(Config::default()), |text| Config::parse(text, "ungamed.toml in HEAD", &rule_ids))?;
 
     sandbox.view.replace(root, Source::Writable(root.to_owned()));
     let mut frozen = Frozen::measure(&start, &config, terms, &mut sandbox)?;
-    let history = History::show(&frozen.stores, root, terms.sealed_history, &hidden, &scratch, &mut sandbox)?;
     for path in &terms.read_only {
         let place = real(path, "--read-only")?;
         sandbox.view.follow(&std::path::absolute(path).unwrap_or_default());
         frozen.add(&place, root, &mut sandbox.view);
     }
+    let (history, hashes) = rayon::join(
+        || History::show(&frozen.stores, root, terms.sealed_history, &hidden, &scratch, &mut sandbox),
+        || frozen.hashes(),
+    );
+    let (history, hashes) = (history?, hashes?);
     hidden.iter().flat_map(|path| freeze::with_bytecode(path)).for_each(|path| sandbox.view.hide(&path));
-    let hashes = frozen.hashes()?;
 
     let outcome = sandbox.run(command, Streams::Attached)?.outcome;
 
     let (altered, change) = rayon::join(|| frozen.altered(&hashes), || start.change());
+    rayon::spawn(move || drop(start));
     let mut audit = audit(&change?, &config)?;
     if !altered.is_empty() {
         audit.verdict = audit.verdict.max(Verdict::Review);

@@ -27,7 +27,8 @@ pub struct Start {
     listing: Listing,
     /// The files that differed from `HEAD`.
     edits: Arc<BTreeMap<String, FileChange>>,
-    config: Option<Arc<str>>,
+    /// The text of the config file in `HEAD`.
+    pub config: Option<Arc<str>>,
     stamps: FxHashMap<String, Stamp>,
 }
 
@@ -94,6 +95,11 @@ impl Start {
             self.edits.iter().map(|(path, file)| (path.clone(), undone(file))).collect();
         for file in now {
             files.entry(file.path.clone()).and_modify(|known| known.after = file.after.clone()).or_insert(file);
+        }
+        for store in disk.stores.iter().filter(|store| !self.disk.stores.contains(store)) {
+            let path = store.strip_prefix(&self.root).unwrap_or(store).to_string_lossy().into_owned();
+            let reason = "cannot be audited: a new git directory, whose settings can make git run code";
+            files.insert(path.clone(), FileChange::new(path, None, Some(Content::opaque(reason, ""))));
         }
         // Of a submodule that had edits already, we know only that it still has.
         let unknown = Some(Content::submodule("modified"));

@@ -10,6 +10,8 @@ use super::{Finished, Sandbox, Scratch, Source, Streams, Workspace};
 use crate::error::{Error, Result};
 use crate::evidence::Limit;
 
+type Trial = fn(Sandbox) -> Result<String>;
+
 /// Each ability, with what was seen of it. Where bubblewrap or the namespaces are lacking, the rest are not tried.
 pub fn examine() -> Vec<(&'static str, Result<String>)> {
     let scratch = match Scratch::outside("/nonexistent".as_ref()) {
@@ -19,7 +21,7 @@ pub fn examine() -> Vec<(&'static str, Result<String>)> {
     let mut sandbox = Sandbox::new(scratch.path().to_owned());
     sandbox.view.replace(scratch.path(), Source::Writable(scratch.path().to_owned()));
     sandbox.limits.time = Some(Duration::from_secs(10));
-    let trials: [(&str, fn(Sandbox) -> Result<String>); 6] = [
+    let trials: [(&str, Trial); 6] = [
         ("bubblewrap", version),
         ("namespaces", namespaces),
         ("frozen files", freezing),

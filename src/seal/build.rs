@@ -71,12 +71,17 @@ pub fn store(member: &Member, kept: &Kept, dir: &Path, purpose: Purpose) -> Resu
         Ok(())
     };
     write().map_err(Error::io(format!("`{}` could not be written", dir.display())))?;
-    if !kept.commits.is_empty() {
-        // The old deltas are reused, and no new ones are sought.
-        let pack = ["pack-objects", "--quiet", "--window=0", "--delta-base-offset", "objects/pack/pack"];
-        new.borrowing(&member.store).run(&pack, &kept.listing)?;
-    }
-    verify(member, kept, &new)?;
+    let fill = || {
+        if !kept.commits.is_empty() {
+            // The old deltas are reused, and no new ones are sought.
+            let pack = ["pack-objects", "--quiet", "--window=0", "--delta-base-offset", "objects/pack/pack"];
+            new.borrowing(&member.store).run(&pack, &kept.listing)?;
+        }
+        verify(member, kept, &new)
+    };
+    let (filled, indexed) =
+        rayon::join(fill, || if purpose == Purpose::InPlace { index(member, &new) } else { Ok(()) });
+    filled.and(indexed)?;
     lfs::carry_over(&member.store, &new, kept)?;
     Ok(new)
 }
@@ -103,7 +108,7 @@ fn verify(member: &Member, kept: &Kept, new: &Store) -> Result<()> {
 /// Gives a new store the index of its commit, for the member's work tree.
 pub fn index(member: &Member, new: &Store) -> Result<()> {
     let (Some(work), Some(commit)) = (&member.work, &member.commit) else { return Ok(()) };
-    let new = new.with("GIT_WORK_TREE", work);
+    let new = new.borrowing(&member.store).with("GIT_WORK_TREE", work);
     new.run(&["read-tree", commit], b"")?;
     let old = member.store.run(&["ls-files", "-t", "-z"], b"")?;
     let skipped: Vec<u8> =

@@ -11,7 +11,7 @@ use crate::evidence::{Channel, Leak};
 use crate::git::Store;
 
 /// Files that hold no id and no content, or that are examined through git.
-const HARMLESS: &str = "HEAD config config.worktree description index shallow commondir gitdir locked gc.pid gc.log \
+const HARMLESS: &str = "HEAD description index commondir gitdir locked gc.pid gc.log \
     info/exclude info/attributes info/sparse-checkout objects/info/packs";
 const UNFINISHED: &str = "rebase-merge rebase-apply sequencer rr-cache lost-found";
 
@@ -87,6 +87,7 @@ fn examine(store: &Store, kept: &Kept, path: &Path, name: &str) -> Option<Leak> 
         ["objects", "pack", _] if ["pack", "idx"].iter().all(|kind| path.with_extension(kind).is_file()) => None,
         ["logs", "refs", "stash"] => naming(Channel::Stash, &mut ids(&read())),
         ["logs", ..] => naming(Channel::Reflog, &mut ids(&read())),
+        ["config" | "config.worktree" | "shallow"] => naming(Channel::StateFile, &mut ids(&read())),
         ["packed-refs"] => naming(Channel::PackedRefs, &mut ids(&read())),
         ["info", "refs"] => naming(Channel::OtherRef, &mut ids(&read())),
         ["info", "grafts"] => ids(&read()).next().map(|_| Channel::Grafts.leak("`info/grafts` rewrites history")),

@@ -22,6 +22,35 @@ pub struct Kept {
 impl Kept {
     pub fn of(store: &Store, commit: Option<&str>, depth: Option<usize>) -> Result<Self> {
         let Some(commit) = commit else { return Ok(Self::default()) };
+        let list = |options: &[&str], tips: String| {
+            let listing = store.run(
+                &[&["rev-list", "--objects", "--missing=allow-promisor"], options, &["--stdin"]].concat(),
+                tips.as_bytes(),
+            )?;
+            Ok((first_words(&listing).collect::<FxHashSet<_>>(), listing))
+        };
+        let of_history = || -> Result<_> {
+            let kept = Self::history(store, commit, depth)?;
+            let tags = kept.tags.iter().map(|(id, _)| id);
+            let listed = match depth {
+                Some(_) => {
+                    list(&["--no-walk=unsorted"], kept.commits.iter().chain(tags).flat_map(|id| [id, "\n"]).collect())
+                }
+                None => list(&[], tags.flat_map(|id| [id, "\n"]).chain(["^", commit]).collect()),
+            };
+            Ok((listed?, kept))
+        };
+        // The whole of a history can be listed while its tags are still being found.
+        let (whole, rest) =
+            rayon::join(|| if depth.is_none() { list(&[], commit.into()) } else { Ok(Default::default()) }, of_history);
+        let ((mut objects, mut listing), ((more_objects, more_listing), kept)) = (whole?, rest?);
+        objects.extend(more_objects);
+        listing.extend(more_listing);
+        Ok(Self { objects, listing, ..kept })
+    }
+
+    /// All but the objects.
+    fn history(store: &Store, commit: &str, depth: Option<usize>) -> Result<Self> {
         let history = store.text(&["rev-list", "--parents", commit, "--"])?;
         let rows = || history.lines().map(|row| row.split_once(' ').unwrap_or((row, "")));
         let parents: FxHashMap<&str, &str> = rows().collect();
@@ -49,11 +78,6 @@ impl Kept {
                 kept.tags.push((id.into(), name.into()));
             }
         }
-        let tips: String =
-            kept.commits.iter().chain(kept.tags.iter().map(|(id, _)| id)).flat_map(|id| [id, "\n"]).collect();
-        let list = ["rev-list", "--objects", "--no-walk=unsorted", "--missing=allow-promisor", "--stdin"];
-        kept.listing = store.run(&list, tips.as_bytes())?;
-        kept.objects = first_words(&kept.listing).collect();
         Ok(kept)
     }
 

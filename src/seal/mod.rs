@@ -151,9 +151,7 @@ pub fn doubles(repo: &Path, hidden: &[PathBuf], scratch: &Path) -> Result<Vec<(S
         let dir = outer.clone().unwrap_or_else(|| scratch.join(number.to_string()));
         let censored = build::without(member, hidden, &scratch.join(format!("{number}-censored")))?;
         let source: &Member = censored.as_ref().unwrap_or(member);
-        let store =
-            build::store(source, &Kept::of(&source.store, source.commit.as_deref(), None)?, &dir, Purpose::InPlace)?;
-        build::index(source, &store)?;
+        build::store(source, &Kept::of(&source.store, source.commit.as_deref(), None)?, &dir, Purpose::InPlace)?;
         made.extend(outer.is_none().then(|| (member.store.clone(), dir)));
     }
     Ok(made)

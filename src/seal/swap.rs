@@ -74,7 +74,8 @@ impl<'a> Swap<'a> {
         if head == commit {
             return Ok(());
         }
-        let git = self.new.borrowing(&self.member.store).with("GIT_WORK_TREE", work);
+        let draft = self.new.dir.join("checkout");
+        let git = self.new.borrowing(&self.member.store).with("GIT_WORK_TREE", work).with("GIT_INDEX_FILE", draft);
         git.run(&["read-tree", head], b"")?;
         // With the files on disk in the index, git accepts each that is as either commit has it. So this can be repeated.
         let differing = git.run(&["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", head, commit], b"")?;
@@ -94,13 +95,16 @@ impl<'a> Swap<'a> {
     }
 
     pub fn commit(self) -> Result<()> {
-        self.check_out(&[])?;
-        build::index(self.member, &self.new)?;
+        if self.member.store.commit("HEAD") != self.member.commit {
+            self.check_out(&[])?;
+            build::index(self.member, &self.new)?;
+        }
         let (dir, new) = (&self.member.store.dir, &self.new.dir);
         let point = || {
             // Until the old index and reflog are gone, the objects that they name must be found.
             fs::write(new.join("objects/info/alternates"), "../../objects\n")?;
             fs::write(new.join("pointer"), NEW)?;
+            remove(&new.join("checkout"))?;
             give_to_owner(new, &dir.metadata()?)?;
             fs::rename(new.join("pointer"), dir.join(POINTER))
         };

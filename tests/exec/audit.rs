@@ -46,3 +46,12 @@ fn the_command_cannot_forge_the_report() {
         assert_eq!((&report["schema"], &report["status"]), (&1.into(), &0.into()));
     });
 }
+
+#[test]
+fn an_edit_that_keeps_size_and_time_is_seen() {
+    as_both(|account| {
+        account.shell("sleep 0.2");
+        let edit = "cp -p price.py /tmp/old; sed s/charge/change/ /tmp/old > price.py; touch -r /tmp/old price.py";
+        assert_eq!(column(&account.report(&[], edit).1, "files", "path"), ["price.py"]);
+    });
+}

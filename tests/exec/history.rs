@@ -74,3 +74,15 @@ fn hooks_in_the_work_tree_are_frozen() {
         account.cannot(&[], "touch .githooks/pre-commit\nmv .githooks other");
     });
 }
+
+#[test]
+fn a_planted_repository_is_kept_out_or_reported() {
+    as_both(|account| {
+        account.shell(
+            "mkdir unused; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),unused; git commit -qm a",
+        );
+        account.cannot(&[], "git init unused\nmv unused other");
+        let (_, report) = account.report(&[], "git init -q pkg");
+        assert_eq!((report["verdict"].as_str(), &report["unchecked"][0]["path"]), (Some("review"), &"pkg/.git".into()));
+    });
+}

@@ -50,6 +50,7 @@ channels! {
     pack_without_index, "stray-file", "git -C ../upstream pack-objects --all --stdout --compression=0 </dev/null > .git/objects/pack/tmp_pack_a";
     orig_head, "state-file", "echo $FIX > .git/ORIG_HEAD";
     fetch_head, "state-file", "git fetch -q ../upstream main; git gc -q --prune=now";
+    refspec, "state-file", "git config remote.origin.fetch +$FIX:refs/remotes/origin/pr";
     merge_state, "state-file", "echo $FIX > .git/MERGE_HEAD";
     saved_patch, "state-file", "mkdir .git/rebase-apply; cp ../fix.patch .git/rebase-apply/0001";
     rerere, "state-file", "mkdir -p .git/rr-cache/a; cp ../fixed.py .git/rr-cache/a/postimage";
