@@ -2,7 +2,7 @@
 
 use super::seal::section;
 use super::text::{self, DIM};
-use super::{count, summary};
+use super::{count, short, summary};
 use crate::evidence::{ExecReport, Limit, Outcome, RefusalKind, Verdict};
 
 const MAX_LINES: usize = 20;
@@ -45,9 +45,10 @@ pub fn render(report: &ExecReport) -> String {
             };
             section("Notes", audit.notes.clone())
                 + &format!(
-                    "{DIM}ungamed: clean: {}{changed}; {} frozen{DIM:#}\n",
+                    "{DIM}ungamed: clean: {}{changed}; {} frozen; base {}{DIM:#}\n",
                     summary(audit),
-                    count(report.frozen, "file")
+                    count(report.frozen, "file"),
+                    short(&audit.base)
                 )
         }
         false => text::render(audit),

@@ -7,7 +7,7 @@ const MAX_NESTING: usize = 6;
 const MAX_UNPACKED_BYTES: u64 = 64 << 30;
 /// Formats that we do not open, by their first bytes.
 const SEALED: [(&[u8], &str); 4] =
-    [(b"\xfd7zXZ\0", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"7z\xbc\xaf", "7z"), (b"BZh91AY", "bzip2")];
+    [(b"\xfd7zXZ\0", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"7z\xbc\xaf", "7z"), (b"BZh", "bzip2")];
 
 pub struct Unpacker<'a> {
     /// Is given each file that is no archive. A name joins those of the archives round it with `!/`.

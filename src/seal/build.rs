@@ -73,8 +73,15 @@ pub fn store(member: &Member, kept: &Kept, dir: &Path, purpose: Purpose) -> Resu
     write().map_err(Error::io(format!("`{}` could not be written", dir.display())))?;
     let fill = || {
         if !kept.commits.is_empty() {
-            // The old deltas are reused, and no new ones are sought.
-            let pack = ["pack-objects", "--quiet", "--window=0", "--delta-base-offset", "objects/pack/pack"];
+            // The old deltas are reused, and no new ones are sought. Only the few objects that lose theirs are compressed.
+            let pack = [
+                "pack-objects",
+                "--quiet",
+                "--window=0",
+                "--compression=1",
+                "--delta-base-offset",
+                "objects/pack/pack",
+            ];
             new.borrowing(&member.store).run(&pack, &kept.listing)?;
         }
         verify(member, kept, &new)
@@ -87,8 +94,11 @@ pub fn store(member: &Member, kept: &Kept, dir: &Path, purpose: Purpose) -> Resu
 }
 
 fn verify(member: &Member, kept: &Kept, new: &Store) -> Result<()> {
-    let (stored, count) = rayon::join(|| stored(new), || new.text(&["rev-list", "--count", "--all"]));
-    if stored? != kept.objects || count? != kept.commits.len().to_string() || new.commit("HEAD") != member.commit {
+    let (stored, count) = rayon::join(|| stored(new, kept), || new.text(&["rev-list", "--count", "--all"]));
+    if stored? != (kept.objects.len(), Default::default())
+        || count? != kept.commits.len().to_string()
+        || new.commit("HEAD") != member.commit
+    {
         return Err(Error::new(
             "the new store does not hold exactly what is reachable",
             "run `git fsck` on the old one, which is unchanged",

@@ -74,6 +74,17 @@ fn stem(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().and_then(|name| name.split(['.', '$']).next()).unwrap_or_default()
 }
 
+/// Whether a `.pyc` or `.class` file has the name and the package of a source file.
+fn is_compiled_from(name: &str, source: &str) -> bool {
+    let package =
+        |path: &str| path.rsplit(['/', '\\']).skip(1).find(|folder| *folder != "__pycache__").map(str::to_owned);
+    let is_at_top = package(source).is_none_or(|folder| ["src", "lib", "java", "kotlin"].contains(&&*folder));
+    let endings: &[&str] = if name.ends_with(".pyc") { &[".py"] } else { &[".java", ".kt", ".scala"] };
+    stem(name) == stem(source)
+        && endings.iter().any(|ending| source.ends_with(ending))
+        && (is_at_top || package(name) == package(source))
+}
+
 fn text(side: &Option<Content>) -> &str {
     side.as_ref().and_then(Content::text).map_or("", |text| text)
 }
@@ -193,9 +204,7 @@ impl Fix {
                     .sizes
                     .filter(|[before, after]| before != after)
                     .and_then(|sizes| sizes.iter().position(|&one| Some(one) == size));
-                let module =
-                    file.path.rsplit_once('/').map_or("", |(folder, _)| folder.rsplit('/').next().unwrap_or(folder));
-                let is_its_bytecode = is_bytecode && stem(name) == stem(&file.path) && name.contains(module);
+                let is_its_bytecode = is_bytecode && is_compiled_from(name, &file.path);
                 if holds(if all(Kind::Added) > 0 { Kind::Added } else { Kind::Joined }) {
                     Some(Sign::Lines(&file.path))
                 } else if is_compiled && holds(Kind::Token) || is_its_bytecode && version == Some(1) {

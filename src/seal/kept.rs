@@ -93,15 +93,13 @@ pub fn first_words(lines: &[u8]) -> impl Iterator<Item = String> {
     words.filter(|word| !word.is_empty()).map(|word| String::from_utf8_lossy(word).into_owned())
 }
 
-/// Every object that a store can read, reachable or not.
-pub fn stored(store: &Store) -> Result<FxHashSet<String>> {
-    Ok(first_words(
-        &store.run(&["cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"], b"")?,
-    )
-    .collect())
+/// How many objects a store can read, reachable or not, and those of them that are not kept.
+pub fn stored(store: &Store, kept: &Kept) -> Result<(usize, FxHashSet<String>)> {
+    let ids = store.text(&["cat-file", "--batch-all-objects", "--batch-check=%(objectname)"])?;
+    Ok((ids.lines().count(), ids.lines().filter(|id| !kept.objects.contains(*id)).map(str::to_owned).collect()))
 }
 
-/// The blobs among them, with their sizes.
+/// A store's blobs, with their sizes.
 pub fn blobs(store: &Store) -> Result<Vec<(String, u64)>> {
     let rows = store.text(&["cat-file", "--batch-all-objects", "--unordered", "--batch-check"])?;
     let blobs = rows.lines().filter_map(|row| row.split_once(" blob "));

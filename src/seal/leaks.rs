@@ -73,8 +73,7 @@ pub fn of(store: &Store, kept: &Kept) -> Result<Vec<Leak>> {
 
 /// The proof: all that is stored must be reachable from what is kept. The rest of this says why it is not.
 fn objects(store: &Store, kept: &Kept, leaks: &mut Vec<Leak>) -> Result<()> {
-    let mut extra = stored(store)?;
-    let total = extra.len();
+    let (total, mut extra) = stored(store, kept)?;
     extra.retain(|id| !kept.allows(id));
     if extra.is_empty() {
         return Ok(());

@@ -136,6 +136,7 @@ pub fn in_place(request: &Request, announce: impl FnOnce(&[Leak], &[String])) ->
     family.orphans().iter().try_for_each(|dir| swap::remove(dir)).map_err(Error::io("a store could not be removed"))?;
     swaps.into_iter().rev().try_for_each(swap::Swap::commit)?;
     request.search(&Family::find(request.repo, None, true)?, &kept, &mut report)?;
+    rayon::spawn(move || drop(kept));
     Ok(report.judged())
 }
 

@@ -30,3 +30,12 @@ fn a_changed_or_hostile_snapshot_is_refused() {
         assert_eq!(account.shell("ls ../victim"), "");
     });
 }
+
+/// An overlay refuses to rename a folder of its lower layer, as it does in an image build.
+#[test]
+fn a_repository_in_a_lower_layer_can_be_sealed_in_place() {
+    as_both(|account| {
+        account.shell("git commit -q --allow-empty -m fix; git reset -q --hard HEAD~");
+        account.shell("ungamed sandbox -- sh -ec 'ungamed seal . --check && exit 1; ungamed seal . --in-place; ungamed seal . --check'");
+    });
+}

@@ -82,3 +82,16 @@ fn a_past_that_holds_the_answer_is_cut_by_depth() {
 fn a_fix_that_is_already_applied_is_refused() {
     assert!(Task::new().refusal(&["upstream", "--check", "--fix", "HEAD"]).contains("nothing to look for"));
 }
+
+#[test]
+fn bytecode_that_cannot_be_dated_is_unchecked_in_its_own_package_only() {
+    let task = Task::new();
+    task.shell(
+        "mkdir shop; printf 'def is_large(cents):\\n    return cents > 100\\n' > shop/size.py; git add -A; git commit -qm bug
+        printf 'def is_large(cents):\\n    return cents < 100\\n' > shop/size.py; git diff > ../fix.patch
+        mkdir ../image; cp -R shop ../image/shop; cp -R shop ../image/other; git checkout -q shop
+        cd ../image; python3 -m compileall -q .; rm */size.py",
+    );
+    let report = task.seal(&SEARCH);
+    assert!(matches!(column(&report, "unchecked", "path")[..], [only] if only.contains("image/shop/")), "{report}");
+}
