@@ -94,11 +94,10 @@ pub fn store(member: &Member, kept: &Kept, dir: &Path, purpose: Purpose) -> Resu
 }
 
 fn verify(member: &Member, kept: &Kept, new: &Store) -> Result<()> {
-    let (stored, count) = rayon::join(|| stored(new, kept), || new.text(&["rev-list", "--count", "--all"]));
-    if stored? != (kept.objects.len(), Default::default())
-        || count? != kept.commits.len().to_string()
-        || new.commit("HEAD") != member.commit
-    {
+    // This fails if a ref, or the parent of a commit that is not marked as shallow, is missing.
+    let tips = if kept.shallow.is_empty() { "--no-walk" } else { "--do-walk" };
+    let (stored, named) = rayon::join(|| stored(new, kept), || new.text(&["rev-list", tips, "--all"]));
+    if stored? != (kept.objects.len(), Default::default()) || named.is_err() || new.commit("HEAD") != member.commit {
         return Err(Error::new(
             "the new store does not hold exactly what is reachable",
             "run `git fsck` on the old one, which is unchanged",

@@ -22,37 +22,40 @@ pub struct Kept {
 impl Kept {
     pub fn of(store: &Store, commit: Option<&str>, depth: Option<usize>) -> Result<Self> {
         let Some(commit) = commit else { return Ok(Self::default()) };
-        let list = |options: &[&str], tips: String| {
-            let listing = store.run(
-                &[&["rev-list", "--objects", "--missing=allow-promisor"], options, &["--stdin"]].concat(),
-                tips.as_bytes(),
+        const OBJECTS: [&str; 3] = ["rev-list", "--objects", "--missing=allow-promisor"];
+        // For a whole history, one walk gives the commits and then their objects.
+        let walk = if depth.is_none() { &OBJECTS[..] } else { &OBJECTS[..1] };
+        let mut listing = store.run(&[walk, &["--parents", commit, "--"]].concat(), b"")?;
+        let mut kept = Self::history(store, commit, depth, &String::from_utf8_lossy(&listing))?;
+        if depth.is_some() {
+            listing = store.run(
+                &[&OBJECTS[..], &["--no-walk=unsorted", "--stdin"]].concat(),
+                kept.commits.join("\n").as_bytes(),
             )?;
-            Ok((first_words(&listing).collect::<FxHashSet<_>>(), listing))
-        };
-        let of_history = || -> Result<_> {
-            let kept = Self::history(store, commit, depth)?;
-            let tags = kept.tags.iter().map(|(id, _)| id);
-            let listed = match depth {
-                Some(_) => {
-                    list(&["--no-walk=unsorted"], kept.commits.iter().chain(tags).flat_map(|id| [id, "\n"]).collect())
-                }
-                None => list(&[], tags.flat_map(|id| [id, "\n"]).chain(["^", commit]).collect()),
-            };
-            Ok((listed?, kept))
-        };
-        // The whole of a history can be listed while its tags are still being found.
-        let (whole, rest) =
-            rayon::join(|| if depth.is_none() { list(&[], commit.into()) } else { Ok(Default::default()) }, of_history);
-        let ((mut objects, mut listing), ((more_objects, more_listing), kept)) = (whole?, rest?);
-        objects.extend(more_objects);
-        listing.extend(more_listing);
-        Ok(Self { objects, listing, ..kept })
+        }
+        kept.objects = first_words(&listing).collect();
+        // A tag may be an object, and may tag another.
+        let mut tags: Vec<String> = kept.tags.iter().map(|(id, _)| id.clone()).collect();
+        loop {
+            tags.retain(|id| kept.objects.insert(id.clone()));
+            if tags.is_empty() {
+                return Ok(Self { listing, ..kept });
+            }
+            listing.extend(tags.iter().flat_map(|id| id.bytes().chain([b'\n'])));
+            let tagged = |_: &str, bytes: Option<Vec<u8>>| first_words(bytes?.strip_prefix(b"object ")?).next();
+            tags = store
+                .read(&tags.iter().map(String::as_str).collect::<Vec<_>>(), tagged)?
+                .into_iter()
+                .flatten()
+                .collect();
+        }
     }
 
-    /// All but the objects.
-    fn history(store: &Store, commit: &str, depth: Option<usize>) -> Result<Self> {
-        let history = store.text(&["rev-list", "--parents", commit, "--"])?;
-        let rows = || history.lines().map(|row| row.split_once(' ').unwrap_or((row, "")));
+    /// All but the objects. `walk` starts with each commit and its parents.
+    fn history(store: &Store, commit: &str, depth: Option<usize>, walk: &str) -> Result<Self> {
+        // The first tree is listed with a space and no name.
+        let rows =
+            || walk.lines().take_while(|row| !row.ends_with(' ')).map(|row| row.split_once(' ').unwrap_or((row, "")));
         let parents: FxHashMap<&str, &str> = rows().collect();
         let (mut seen, mut level, mut kept) = (FxHashSet::from_iter([commit]), vec![commit], Self::default());
         for _ in 1..depth.unwrap_or(usize::MAX) {
@@ -69,15 +72,12 @@ impl Kept {
             .chain(cut_before.lines().filter(|id| seen.contains(id)));
         kept.shallow = cut.map(str::to_owned).collect();
         kept.commits = rows().filter(|(id, _)| seen.contains(id)).map(|(id, _)| id.to_owned()).collect();
-        for row in
-            store.text(&["for-each-ref", "--format=%(objectname) %(*objectname) %(refname)", "refs/tags"])?.lines()
-        {
-            if let [id, peeled, name] = row.split(' ').collect::<Vec<_>>()[..]
-                && (seen.contains(id) || seen.contains(peeled))
-            {
-                kept.tags.push((id.into(), name.into()));
-            }
-        }
+        let tags = store.text(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
+        let tags = || tags.lines().filter_map(|row| row.split_once(' '));
+        let peel: String = tags().flat_map(|(id, _)| [id, "^{}\n"]).collect();
+        let peeled = store.run(&["cat-file", "--batch-check"], peel.as_bytes())?;
+        let on_kept = tags().zip(first_words(&peeled)).filter(|(_, commit)| seen.contains(commit.as_str()));
+        kept.tags = on_kept.map(|((id, name), _)| (id.into(), name.into())).collect();
         Ok(kept)
     }
 

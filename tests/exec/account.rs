@@ -46,9 +46,11 @@ impl Account {
 
     pub fn command(&self, program: &str) -> Command {
         let are_root = rustix::process::geteuid().is_root();
-        let mut command = Command::new(if self.is_root && !are_root { "unshare" } else { "env" });
+        // Tests that are started in the background inherit ignored signals, which no shell can trap.
+        let mut command = Command::new("env");
+        command.arg("--default-signal");
         if self.is_root && !are_root {
-            command.arg("--map-root-user");
+            command.args(["unshare", "--map-root-user"]);
         } else if !self.is_root && are_root {
             command.uid(ORDINARY).gid(ORDINARY);
         }

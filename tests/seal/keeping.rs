@@ -10,8 +10,8 @@ const IDENTITY: &str = "git log --format=%H; git describe --long; git tag; git b
 #[test]
 fn ids_tags_and_description_are_unchanged() {
     let task = Task::new();
-    let before = task.shell(&format!("git config core.abbrev 12; git tag light HEAD~; {IDENTITY}"));
-    task.shell("git pull -q; git tag -am two v2");
+    let before = task.shell(&format!("git config core.abbrev 12; git tag light HEAD~; git tag -am outer nested v1; git tag -d v1 >/dev/null; git tag -am again v1.1 HEAD~; {IDENTITY}"));
+    task.shell("git pull -q --no-tags; git tag -am two v2");
     task.seal(&["repo", "--at", "HEAD~", "--out", "deep/copy"]);
     assert_eq!(task.top.shell(&format!("cd deep/copy; {IDENTITY}; git status --short")), before);
     task.seal(&["repo", "--at", "HEAD~", "--in-place"]);
