@@ -10,7 +10,8 @@ UNGAMED = os.environ.get("UNGAMED", str(Path(__file__).parent.parent / "target/r
 
 
 def git(repo: Path, *args: str) -> str:
-    command = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", *args]
+    settings = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", "-c", "gc.auto=0"]
+    command = ["git", *settings, *args]
     return subprocess.run(command, cwd=repo, check=True, capture_output=True, text=True).stdout
 
 
