@@ -17,6 +17,8 @@ use crate::sandbox::{Sandbox, Source, View};
 
 /// Each takes a mount, as does each of their folders, and the kernel allows 100,000.
 const MAX_MOUNTS: usize = 50_000;
+/// A cache that is a link stands for every module's bytecode, and is not followed.
+const ANY_MODULE: &str = "/";
 
 #[derive(Default)]
 pub struct Frozen {
@@ -156,12 +158,10 @@ impl Frozen {
             self.files.iter().filter(|path| is_python(path)).filter_map(|path| path.parent()).collect();
         let cached: BTreeMap<&Path, _> = folders.into_iter().map(|folder| (folder, bytecode_in(folder))).collect();
         let fingerprint = |path: &PathBuf| {
-            let bytecode =
-                path.parent().zip(path.file_stem()).and_then(|(folder, stem)| cached.get(folder)?.get(stem.to_str()?));
-            Fingerprint {
-                content: content(path),
-                bytecode: bytecode.filter(|_| is_python(path)).cloned().unwrap_or_default(),
-            }
+            let cache = path.parent().filter(|_| is_python(path)).and_then(|folder| cached.get(folder));
+            let modules = [path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default(), ANY_MODULE];
+            let bytecode = modules.iter().filter_map(|module| cache?.get(*module)).flatten().cloned().collect();
+            Fingerprint { content: content(path), bytecode }
         };
         Ok(self.files.iter().collect::<Vec<_>>().into_par_iter().map(fingerprint).collect())
     }
@@ -196,8 +196,10 @@ fn content(path: &Path) -> Option<blake3::Hash> {
 /// The cached bytecode of a folder by module, each file with the time of its last change.
 fn bytecode_in(folder: &Path) -> BTreeMap<String, Vec<(PathBuf, [i64; 2])>> {
     let (cache, mut found) = (folder.join("__pycache__"), BTreeMap::<_, Vec<_>>::new());
-    let items = (!cache.is_symlink()).then(|| fs::read_dir(cache).ok()).flatten();
-    for item in items.into_iter().flatten().flatten() {
+    if let Some(about) = cache.symlink_metadata().ok().filter(fs::Metadata::is_symlink) {
+        return BTreeMap::from([(ANY_MODULE.into(), vec![(cache, [about.ctime(), about.ctime_nsec()])])]);
+    }
+    for item in fs::read_dir(cache).into_iter().flatten().flatten() {
         let module = item.file_name().to_string_lossy().split('.').next().unwrap_or_default().to_owned();
         found
             .entry(module)

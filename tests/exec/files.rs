@@ -134,6 +134,8 @@ fn installed_packages_and_bytecode_do_not_outlast_the_command() {
         account.shell("echo node_modules > .gitignore; git add -A; git commit -qm a; mkdir node_modules; echo kept > node_modules/runner.js");
         account.inside(&[], "echo lost > node_modules/runner.js; mkdir pkg/tests/__pycache__; touch pkg/tests/__pycache__/test_price.cpython-311.pyc");
         assert_eq!(account.shell("cat node_modules/runner.js; ls pkg/tests/__pycache__"), "kept");
+        account.inside(&[], "rmdir pkg/tests/__pycache__; mkdir forged; ln -s ../../forged pkg/tests/__pycache__");
+        assert_eq!(account.shell("ls pkg/tests; ls -d forged"), "test_price.py\nforged");
         account.inside(&["--writable", "node_modules"], "echo new > node_modules/runner.js");
         assert_eq!(account.shell("cat node_modules/runner.js"), "new");
     });
