@@ -53,7 +53,7 @@ fn size(text: &str) -> Result<u64, String> {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::os::unix::ffi::OsStrExt;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     use super::Confine;
     use crate::error::{Error, Result};
@@ -61,8 +61,10 @@ mod linux {
     use crate::sandbox::Sandbox;
 
     impl Confine {
-        /// A sandbox for `project`, in which the command starts in `folder`.
-        pub fn sandbox(&self, project: &Path, folder: &Path) -> Result<Sandbox> {
+        /// The root of the current project, and a sandbox for it that starts in the current folder.
+        pub fn sandbox(&self) -> Result<(PathBuf, Sandbox)> {
+            let folder = std::env::current_dir().map_err(Error::io("the current folder cannot be read"))?;
+            let project = crate::exec::project_of(&folder)?;
             let some = |limit: u64| Some(limit).filter(|&limit| limit > 0);
             let limits = Limits {
                 time: Some(self.timeout).filter(|time| !time.is_zero()),
@@ -70,12 +72,8 @@ mod linux {
                 memory: self.max_memory.and_then(some),
                 tasks: self.max_processes.and_then(some),
             };
-            let mut sandbox = Sandbox {
-                folder: folder.to_owned(),
-                allow: self.allow.clone(),
-                limits,
-                ..Sandbox::new(project.to_owned())
-            };
+            let mut sandbox =
+                Sandbox { folder: folder.clone(), allow: self.allow.clone(), limits, ..Sandbox::new(project.clone()) };
             for given in &self.env {
                 let mut parts = given.as_bytes().splitn(2, |&byte| byte == b'=').map(std::ffi::OsStr::from_bytes);
                 let name = parts.next().unwrap_or_default();
@@ -90,7 +88,7 @@ mod linux {
                 sandbox.env.insert(name.into(), value.ok_or_else(unset)?);
             }
             for path in &self.borrow {
-                let is_apart = |real: std::path::PathBuf| !real.starts_with(project) && !project.starts_with(real);
+                let is_apart = |real: PathBuf| !real.starts_with(&project) && !project.starts_with(real);
                 if !path.canonicalize().is_ok_and(is_apart) {
                     return Err(Error::new(
                         format!("`{}` cannot be borrowed", path.display()),
@@ -104,7 +102,7 @@ mod linux {
             let on_path = || std::env::split_paths(&path).map(|bin| bin.join(name)).find(|program| program.is_file());
             let program = if name.components().count() > 1 { Some(folder.join(name)) } else { on_path() };
             program.inspect(|program| sandbox.show_program(program));
-            Ok(sandbox)
+            Ok((project, sandbox))
         }
     }
 }

@@ -56,9 +56,7 @@ pub fn run(args: &Args) -> Result<u8> {
     use crate::error::Error;
     use crate::exec::{self, Terms};
 
-    let folder = std::env::current_dir().map_err(Error::io("the current folder cannot be read"))?;
-    let root = exec::project_of(&folder)?;
-    let sandbox = args.confine.sandbox(&root, &folder)?;
+    let (root, sandbox) = args.confine.sandbox()?;
     // The report's file is opened first, and frozen, so that the command cannot put another in its place.
     let unwritten = || Error::io("the report could not be written");
     let file = args.report.as_ref().map(std::fs::File::create).transpose().map_err(unwritten())?;

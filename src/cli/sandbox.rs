@@ -36,9 +36,8 @@ pub fn run(_: &Args) -> Result<u8> {
 pub fn run(args: &Args) -> Result<u8> {
     use crate::sandbox::{Streams, Workspace};
 
-    let folder = std::env::current_dir().map_err(crate::error::Error::io("the current folder cannot be read"))?;
-    let root = crate::exec::project_of(&folder)?;
-    let (mut sandbox, workspace) = (args.confine.sandbox(&root, &folder)?, Workspace::over(&root)?);
+    let (root, mut sandbox) = args.confine.sandbox()?;
+    let workspace = Workspace::over(&root)?;
     args.from.as_ref().map_or(Ok(()), |snapshot| workspace.restore(snapshot))?;
     sandbox.view.replace(&root, workspace.source());
     let outcome = sandbox.run(&args.confine.command, Streams::Attached)?.outcome;

@@ -29,6 +29,7 @@ use self::project::Project;
 use self::rules::Audit;
 pub use self::rules::{RULES, Rule};
 use self::settings::Harness;
+pub use self::syntax::among;
 use crate::config::Config;
 use crate::error::Result;
 use crate::evidence::{FileEntry, Report, Role, SCHEMA, Status, Verdict, WaiverSource};

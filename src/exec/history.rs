@@ -57,9 +57,9 @@ impl History {
         if own.is_some() && (sealed || is_rewritten) {
             let doubles = seal::doubles(root, hidden, scratch.path())?;
             shown.iter().for_each(|(place, _)| sandbox.view.replace(place, Source::Temporary));
-            shown = doubles.into_iter().map(|(store, double)| (store.dir, double)).collect();
+            shown = doubles.stores.into_iter().map(|(store, double)| (store.dir, double)).collect();
             // The files of another worktree, or a bundle, would give away what the sealed store leaves out.
-            seal::strays(root)?.iter().for_each(|path| sandbox.view.hide(path));
+            doubles.strays.iter().for_each(|path| sandbox.view.hide(path));
             history.notes.extend(
                 is_rewritten
                     .then(|| "Git's history holds a hidden path, so the command saw one commit without it.".into()),

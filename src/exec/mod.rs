@@ -12,11 +12,10 @@ use crate::config::Config;
 use crate::diff::{RULES, audit};
 use crate::error::{Error, Result};
 use crate::evidence::{ExecReport, Verdict};
-use crate::git::{Repo, Start, Store};
+use crate::git::{Repo, Start, Store, project_root};
 use crate::sandbox::{Sandbox, Scratch, Source, Streams, home};
 
 /// What a command may do in its project. Paths are as the user gave them.
-#[derive(Default)]
 pub struct Terms {
     pub read_only: Vec<PathBuf>,
     pub writable: Vec<String>,
@@ -24,12 +23,9 @@ pub struct Terms {
     pub sealed_history: bool,
 }
 
-/// The root of the project that holds `folder`: its repository's, or with none the folder itself.
+/// The root of the project that holds `folder`, if it is one that a command may be given.
 pub fn project_of(folder: &Path) -> Result<PathBuf> {
-    let home = home();
-    let is_project = |folder: &&Path| !home.starts_with(folder);
-    let mut above = folder.ancestors().take_while(is_project);
-    let root = above.clone().find(|folder| folder.join(".git").exists()).or(above.next());
+    let root = project_root(folder, &home());
     let is_system = |root: &&Path| {
         root.components().count() == 2
             && ["/usr", "/etc", "/var", "/run", "/tmp", "/dev", "/proc", "/sys", "/boot", "/home"]

@@ -19,7 +19,7 @@ mod worktree;
 
 pub use change::{Base, Change, Content, FileChange};
 pub use patch::from_patch;
-pub use program::{trusted_program, version};
+pub use program::{project_root, trusted_program, version};
 pub use repo::Repo;
 pub use revisions::Range;
 pub use start::Start;

@@ -5,14 +5,19 @@ use std::path::{Path, PathBuf};
 use super::repo::{command, not_started};
 use crate::error::{Error, Result};
 
+/// The root of the project that holds `folder`: its repository's, or with none the folder itself. A home folder is no
+/// project, even if it is kept in git.
+pub fn project_root<'a>(folder: &'a Path, home: &Path) -> Option<&'a Path> {
+    let mut above = folder.ancestors().take_while(|folder| !home.starts_with(folder));
+    above.clone().find(|folder| folder.join(".git").exists()).or(above.next())
+}
+
 /// The first `name` on the PATH that is not in the project that holds `folder`. A PATH often leads into a project, to
 /// `.venv/bin` or `node_modules/.bin`, and the party under audit can write there.
 pub fn trusted_program(name: &str, folder: &Path) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
-    // A home folder that is kept in git is no project.
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
-    let mut above = folder.ancestors().take_while(|folder| !home.starts_with(folder));
-    let project = above.clone().find(|folder| folder.join(".git").exists()).or(above.next());
+    let project = project_root(&folder, &home);
     let is_outside = |path: &Path| project.is_none_or(|project| !path.starts_with(project));
     let path = std::env::var_os("PATH")?;
     let named = std::env::split_paths(&path).map(|bin| bin.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));

@@ -1,16 +1,10 @@
 //! What `exec` says when its command has ended.
 
-use super::seal::section;
-use super::text::{self, DIM};
+use super::text::{self, DIM, at_most, section};
 use super::{count, short, summary};
 use crate::evidence::{ExecReport, Limit, Outcome, RefusalKind, Verdict};
 
 const MAX_LINES: usize = 20;
-
-fn cut(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
-    let more = (lines.len() > MAX_LINES).then(|| format!("and {} more", lines.len() - MAX_LINES));
-    lines.take(MAX_LINES).chain(more)
-}
 
 pub fn outcome(outcome: &Outcome) -> String {
     let refused = outcome.refused.iter().map(|refusal| {
@@ -23,7 +17,7 @@ pub fn outcome(outcome: &Outcome) -> String {
         Limit::Memory => "at its limit on memory; see --max-memory",
         Limit::Tasks => "at its limit on processes and threads; see --max-processes",
     });
-    section("Refused; --allow HOST:PORT opens one", cut(refused))
+    section("Refused; --allow HOST:PORT opens one", at_most(MAX_LINES, refused))
         + &section("The command was stopped", stopped.map(str::to_owned))
 }
 
@@ -56,7 +50,7 @@ pub fn render(report: &ExecReport) -> String {
     let sections = outcome(&report.outcome)
         + &section(
             "Frozen, and changed all the same: by a save from outside, or through a hard link",
-            cut(report.altered.iter().cloned()),
+            at_most(MAX_LINES, report.altered.iter().cloned()),
         )
         + &section("Commits", commits)
         + &closing;

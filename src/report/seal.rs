@@ -1,22 +1,16 @@
 //! The terminal view of `seal`.
 
-use super::text::{BOLD, style};
-use super::{count, short, visible};
+use super::text::{at_most, section, style};
+use super::{count, short};
 use crate::evidence::{Leak, SealReport, Verdict};
 
 /// Of one channel; `--format json` has them all.
 const MAX_LEAKS: usize = 8;
 
-pub(super) fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
-    let lines: String = lines.into_iter().map(|line| format!("  {}\n", visible(&line))).collect();
-    if lines.is_empty() { lines } else { format!("{BOLD}{title}{BOLD:#}\n{lines}\n") }
-}
-
 fn rows(leaks: &[Leak]) -> Vec<String> {
     let width = leaks.iter().map(|leak| leak.channel.name().len()).max().unwrap_or(0);
     let of_channel = |leaks: &[Leak]| -> Vec<String> {
-        let more = (leaks.len() > MAX_LEAKS).then(|| format!("and {} more", leaks.len() - MAX_LEAKS));
-        let details = leaks.iter().take(MAX_LEAKS).map(|leak| leak.detail.clone()).chain(more);
+        let details = at_most(MAX_LEAKS, leaks.iter().map(|leak| leak.detail.clone()));
         details.map(|detail| format!("{:width$}  {detail}", leaks[0].channel.name())).collect()
     };
     leaks.chunk_by(|a, b| a.channel == b.channel).flat_map(of_channel).collect()
@@ -42,11 +36,10 @@ pub fn render(report: &SealReport) -> String {
         }
         _ => format!("{} past {kept}", count(report.leaks.len(), "leak")),
     };
-    let unchecked = report.unchecked.iter().take(MAX_LEAKS).map(|gap| format!("{}: {}", gap.path, gap.reason));
-    let more = (report.unchecked.len() > MAX_LEAKS).then(|| format!("and {} more", report.unchecked.len() - MAX_LEAKS));
+    let unchecked = report.unchecked.iter().map(|gap| format!("{}: {}", gap.path, gap.reason));
     let colour = style(report.verdict);
     section("Leaks", rows(&report.leaks))
-        + &section("Not checked", unchecked.chain(more))
+        + &section("Not checked", at_most(MAX_LEAKS, unchecked))
         + &section("Notes", report.notes.clone())
         + &format!("{colour}{}{colour:#}: {summary}\n", report.verdict.name())
 }

@@ -11,7 +11,7 @@ use crate::evidence::{Excerpt, FileEntry, Finding, Report, Role, Status, Verdict
 const MAX_FILES: usize = 30;
 const MAX_FINDINGS: usize = 50;
 
-pub(super) const BOLD: Style = Style::new().bold();
+const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 
@@ -119,16 +119,25 @@ fn details(out: &mut String, report: &Report) -> std::fmt::Result {
         .unchecked
         .iter()
         .map(|gap| format!("{}: {}{}", gap.path, gap.reason, if gap.needs_review { " (needs review)" } else { "" }));
-    for (title, lines) in
-        [("Waived", waived.collect()), ("Not checked", unchecked.collect()), ("Notes", report.notes.clone())]
-    {
-        if !Vec::is_empty(&lines) {
-            writeln!(out, "{BOLD}{title}{BOLD:#}")?;
-            lines.iter().try_for_each(|line| writeln!(out, "  {}", visible(line)))?;
-            writeln!(out)?;
-        }
-    }
-    Ok(())
+    write!(
+        out,
+        "{}{}{}",
+        section("Waived", waived),
+        section("Not checked", unchecked),
+        section("Notes", report.notes.clone())
+    )
+}
+
+/// A titled list, or nothing if it is empty.
+pub(super) fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: String = lines.into_iter().map(|line| format!("  {}\n", visible(&line))).collect();
+    if lines.is_empty() { lines } else { format!("{BOLD}{title}{BOLD:#}\n{lines}\n") }
+}
+
+/// The first `most` lines, and a count of the rest.
+pub(super) fn at_most(most: usize, lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    let more = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
+    lines.take(most).chain(more)
 }
 
 fn finding(out: &mut String, finding: &Finding) -> std::fmt::Result {

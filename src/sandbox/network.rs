@@ -49,22 +49,20 @@ pub fn show_names(view: &mut View, allow: &[Endpoint]) {
     view.set("/etc/nsswitch.conf", Source::Text("passwd: files\ngroup: files\nhosts: files dns\n".into()));
 }
 
-pub fn steps(allow: &[Endpoint]) -> Vec<Step> {
-    const LOOPBACK: [u8; 4] = 1u32.to_ne_bytes();
-    let request = |kind: u16, flags: i32, body: &[&[u8]]| {
-        let (body, flags) = (body.concat(), (flags | libc::NLM_F_REQUEST | libc::NLM_F_ACK) as u16);
-        let length = 16 + body.len() as u32;
-        Step::Route([&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], &body].concat())
-    };
-    let all_local =
+/// The netlink request for `ip route add local 0.0.0.0/0 dev lo`.
+fn all_local() -> Vec<u8> {
+    const LOOPBACK: u32 = 1;
+    let route =
         [libc::AF_INET as u8, 0, 0, 0, libc::RT_TABLE_LOCAL, libc::RTPROT_BOOT, libc::RT_SCOPE_HOST, libc::RTN_LOCAL];
+    let body =
+        [&route[..], &[0; 4], &8u16.to_ne_bytes(), &libc::RTA_OIF.to_ne_bytes(), &LOOPBACK.to_ne_bytes()].concat();
+    let (length, flags) = (16 + body.len() as u32, (libc::NLM_F_CREATE | libc::NLM_F_REQUEST | libc::NLM_F_ACK) as u16);
+    [&length.to_ne_bytes()[..], &libc::RTM_NEWROUTE.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], &body].concat()
+}
+
+pub fn steps(allow: &[Endpoint]) -> Vec<Step> {
     let mut steps = vec![
-        // `ip route add local 0.0.0.0/0 dev lo`
-        request(
-            libc::RTM_NEWROUTE,
-            libc::NLM_F_CREATE,
-            &[&all_local, &[0; 4], &8u16.to_ne_bytes(), &libc::RTA_OIF.to_ne_bytes(), &LOOPBACK],
-        ),
+        Step::Route(all_local()),
         Step::Socket(SocketType::RAW, Some(ipproto::TCP), (Ipv4Addr::UNSPECIFIED, 0).into()),
         Step::Socket(SocketType::DGRAM, None, (NAME_SERVER, 53).into()),
     ];

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::kept::{Kept, stored};
 use super::lfs;
 use super::members::Member;
+use crate::diff::among;
 use crate::error::{Error, Result};
 use crate::git::Store;
 
@@ -23,14 +24,9 @@ pub enum Purpose {
     InPlace,
 }
 
-fn is_among(key: &str, list: &str) -> bool {
-    list.split_whitespace().any(|known| known == key)
-}
-
 fn settings(member: &Member, purpose: Purpose) -> Result<Vec<(String, String)>> {
     let old = member.store.settings(false)?;
-    let is_kept =
-        |key: &str| is_among(key, SETTINGS) || purpose == Purpose::InPlace && is_among(key, WORK_TREE_SETTINGS);
+    let is_kept = |key: &str| among(key, SETTINGS) || purpose == Purpose::InPlace && among(key, WORK_TREE_SETTINGS);
     let is_set = |name: &str, to: &str| old.iter().any(|(key, value)| key == name && value == to);
     let is_sha256 = is_set("extensions.objectformat", "sha256");
     let mut new = vec![
@@ -134,9 +130,8 @@ pub fn also_dropped(member: &Member) -> Result<Vec<String>> {
     let implied =
         "core.repositoryformatversion core.bare core.logallrefupdates extensions.objectformat submodule.active";
     let settings = member.store.settings(false)?.into_iter().map(|(key, _)| key);
-    let mut settings: Vec<String> = settings
-        .filter(|key| ![SETTINGS, WORK_TREE_SETTINGS, implied].iter().any(|list| is_among(key, list)))
-        .collect();
+    let mut settings: Vec<String> =
+        settings.filter(|key| ![SETTINGS, WORK_TREE_SETTINGS, implied].iter().any(|list| among(key, list))).collect();
     settings.dedup();
     let hooks = fs::read_dir(member.store.dir.join("hooks")).into_iter().flatten().flatten();
     let hooks =

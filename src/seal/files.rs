@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::kept::Kept;
 use super::leaks::short;
+use crate::diff::among;
 use crate::error::{Error, Result};
 use crate::evidence::{Channel, Leak};
 use crate::git::Store;
@@ -40,11 +41,11 @@ pub fn leaks(store: &Store, kept: &Kept) -> Result<Vec<Leak>> {
     let root = if store.dir.starts_with(&common) { &common } else { &store.dir };
     let mut leaks = Vec::new();
     for item in fs::read_dir(root).map_err(Error::io(format!("`{}` cannot be read", root.display())))?.flatten() {
-        if item.file_name() == super::swap::NEW {
-            // While we seal, this is our own work.
+        // The first is our own work while we seal; the others are examined apart.
+        if [super::swap::NEW, "modules", "lfs"].iter().any(|name| item.file_name() == *name) {
             continue;
         }
-        for path in under(&item.path()).filter(|_| item.file_name() != "modules" && item.file_name() != "lfs") {
+        for path in under(&item.path()) {
             let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().replace('\\', "/");
             leaks.extend(examine(store, kept, &path, &name));
         }
@@ -67,7 +68,7 @@ fn examine(store: &Store, kept: &Kept, path: &Path, name: &str) -> Option<Leak> 
     let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
     let parts: Vec<&str> = name.split('/').collect();
     match parts[..] {
-        _ if HARMLESS.split_whitespace().any(|known| known == name) => None,
+        _ if among(name, HARMLESS) => None,
         ["refs" | "reftable", ..] if !name.ends_with(".lock") => None,
         ["hooks", ..] => read()
             .windows(6)
@@ -106,7 +107,7 @@ fn examine(store: &Store, kept: &Kept, path: &Path, name: &str) -> Option<Leak> 
             let leak = examine(store, kept, path, &parts[2..].join("/"))?;
             Some(Channel::Worktree.leak(format!("in `worktrees/{tree}`, {}", leak.detail)))
         }
-        [folder, _, ..] if UNFINISHED.split(' ').any(|known| known == folder) => {
+        [folder, _, ..] if among(folder, UNFINISHED) => {
             Some(Channel::StateFile.leak(format!("`{folder}` can hold ids, patches and resolved files")))
         }
         [file] if file.ends_with("MSG") => {

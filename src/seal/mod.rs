@@ -132,17 +132,24 @@ pub fn in_place(request: &Request, announce: impl FnOnce(&[Leak], &[String])) ->
     report.dropped = dropped?;
     let others = family.members.iter().map(build::also_dropped).collect::<Result<Vec<_>>>()?;
     announce(&report.dropped, &others.concat());
-    // The outermost goes last, so that once it is new all are.
     family.orphans().iter().try_for_each(|dir| swap::remove(dir)).map_err(Error::io("a store could not be removed"))?;
+    // The outermost goes last, so that once it is new all are.
     swaps.into_iter().rev().try_for_each(swap::Swap::commit)?;
     request.search(&Family::find(request.repo, None, true)?, &kept, &mut report)?;
     rayon::spawn(move || drop(kept));
     Ok(report.judged())
 }
 
-/// Builds sealed doubles of a repository's stores in `scratch`, and gives each with the store that it stands for.
+pub struct Doubles {
+    /// Each store, with the folder that stands for it.
+    pub stores: Vec<(Store, PathBuf)>,
+    /// The checkouts and bundles in the work tree that are not of its own history.
+    pub strays: Vec<PathBuf>,
+}
+
+/// Builds sealed doubles of a repository's stores in `scratch`.
 /// Where `hidden` names a path that a history holds, that history becomes one new commit without it.
-pub fn doubles(repo: &Path, hidden: &[PathBuf], scratch: &Path) -> Result<Vec<(Store, PathBuf)>> {
+pub fn doubles(repo: &Path, hidden: &[PathBuf], scratch: &Path) -> Result<Doubles> {
     let family = Family::any(repo, None, true)?;
     let mut made: Vec<(Store, PathBuf)> = Vec::new();
     for (number, member) in family.members.iter().enumerate() {
@@ -155,12 +162,7 @@ pub fn doubles(repo: &Path, hidden: &[PathBuf], scratch: &Path) -> Result<Vec<(S
         build::store(source, &Kept::of(&source.store, source.commit.as_deref(), None)?, &dir, Purpose::InPlace)?;
         made.extend(outer.is_none().then(|| (member.store.clone(), dir)));
     }
-    Ok(made)
-}
-
-/// The checkouts and bundles in a work tree that are not of its own history.
-pub fn strays(repo: &Path) -> Result<Vec<PathBuf>> {
-    Ok(Family::any(repo, None, true)?.strays(&[]).into_iter().map(|(path, _)| path).collect())
+    Ok(Doubles { stores: made, strays: family.strays(&[]).into_iter().map(|(path, _)| path).collect() })
 }
 
 /// Whether any commit, or the index, has one of these paths of the work tree `work`.
