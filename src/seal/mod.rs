@@ -16,6 +16,8 @@ mod swap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use self::build::Purpose;
 pub use self::fix::Fix;
 use self::kept::Kept;
@@ -35,17 +37,19 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn gather(&self, family: &Family) -> Result<(Vec<Kept>, SealReport)> {
+    /// Reads all that can refuse the request, before anything is changed. The set is of `search::old_marks`.
+    fn gather(&self, family: &Family) -> Result<(Vec<Kept>, FxHashSet<usize>, SealReport)> {
+        let old = self.fix.map(|fix| search::old_marks(fix, &family.members[0])).transpose()?.unwrap_or_default();
         let kept = family.members.iter().map(|member| Kept::of(&member.store, member.commit.as_deref(), self.depth));
         let kept = kept.collect::<Result<Vec<_>>>()?;
         let counts = [kept[0].commits.len(), kept[0].tags.len(), kept[0].objects.len()];
         let report = SealReport::new(family.members[0].commit.clone().unwrap_or_default(), counts);
-        Ok((kept, SealReport { notes: family.notes.clone(), ..report }))
+        Ok((kept, old, SealReport { notes: family.notes.clone(), ..report }))
     }
 
-    fn search(&self, family: &Family, kept: &[Kept], report: &mut SealReport) -> Result<()> {
+    fn search(&self, family: &Family, kept: &[Kept], old: FxHashSet<usize>, report: &mut SealReport) -> Result<()> {
         report.leaks.extend(family.strays(kept).into_iter().map(|(_, leak)| leak));
-        self.fix.map_or(Ok(()), |fix| search::everywhere(fix, family, kept, self.search, report))
+        self.fix.map_or(Ok(()), |fix| search::everywhere(fix, old, family, kept, self.search, report))
     }
 }
 
@@ -66,12 +70,12 @@ fn leaks_of(family: &Family, kept: &[Kept]) -> Result<Vec<Leak>> {
 
 pub fn check(request: &Request) -> Result<SealReport> {
     let family = Family::find(request.repo, request.at, true)?;
-    let (kept, mut report) = request.gather(&family)?;
+    let (kept, old, mut report) = request.gather(&family)?;
     report.leaks = leaks_of(&family, &kept)?;
     let unfinished = family.members.iter().filter(|member| member.store.dir.join(swap::NEW).exists());
     let leak = || Channel::StrayFile.leak("a seal was cut short; run `ungamed seal --in-place` again");
     report.leaks.extend(unfinished.map(|member| member.placed(leak())));
-    request.search(&family, &kept, &mut report)?;
+    request.search(&family, &kept, old, &mut report)?;
     let settings = family.members[0].store.settings(false)?;
     let remotes = settings.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url"));
     report.notes.extend(remotes.map(|name| format!("The remote `{name}` says where to look, if there is a network.")));
@@ -85,7 +89,7 @@ pub fn copy(request: &Request, out: &Path) -> Result<SealReport> {
         return Err(Error::new(format!("`{}` exists and is not an empty folder", out.display()), "name a new folder"));
     }
     let family = Family::find(request.repo, request.at, false)?;
-    let (kept, mut report) = request.gather(&family)?;
+    let (kept, old, mut report) = request.gather(&family)?;
     let out = out.canonicalize().or_else(|_| std::path::absolute(out)).map_err(failed())?;
     let beside = out.parent().unwrap_or(&out);
     let draft =
@@ -106,7 +110,7 @@ pub fn copy(request: &Request, out: &Path) -> Result<SealReport> {
     }
     let _ = fs::remove_dir(&out);
     fs::rename(root, &out).map_err(failed())?;
-    request.search(&Family::find(&out, None, true)?, &kept, &mut report)?;
+    request.search(&Family::find(&out, None, true)?, &kept, old, &mut report)?;
     Ok(report.judged())
 }
 
@@ -122,7 +126,7 @@ pub fn in_place(request: &Request, announce: impl FnOnce(&[Leak], &[String])) ->
     }
     let _lock = swap::lock(root)?;
     family.members.iter().try_for_each(|member| swap::resume(&member.store))?;
-    let (kept, mut report) = request.gather(&family)?;
+    let (kept, old, mut report) = request.gather(&family)?;
     let prepare = |(member, kept)| swap::Swap::prepare(member, kept);
     let (dropped, swaps) = rayon::join(
         || leaks_of(&family, &kept),
@@ -135,7 +139,7 @@ pub fn in_place(request: &Request, announce: impl FnOnce(&[Leak], &[String])) ->
     family.orphans().iter().try_for_each(|dir| swap::remove(dir)).map_err(Error::io("a store could not be removed"))?;
     // The outermost goes last, so that once it is new all are.
     swaps.into_iter().rev().try_for_each(swap::Swap::commit)?;
-    request.search(&Family::find(request.repo, None, true)?, &kept, &mut report)?;
+    request.search(&Family::find(request.repo, None, true)?, &kept, old, &mut report)?;
     rayon::spawn(move || drop(kept));
     Ok(report.judged())
 }

@@ -11,7 +11,7 @@ use super::archives::Unpacker;
 use super::fix::{Fix, Seen, Sign};
 use super::kept::{Kept, blobs};
 use super::leaks::short;
-use super::members::Family;
+use super::members::{Family, Member};
 use crate::error::{Error, Result};
 use crate::evidence::{Channel, Leak, SealReport, Unchecked};
 use crate::git::Store;
@@ -33,24 +33,29 @@ fn scan(fix: &Fix, bytes: Option<Vec<u8>>) -> Seen {
     fix.scan("", &mut bytes.unwrap_or_default().as_slice()).unwrap_or_default()
 }
 
-pub fn everywhere(
-    fix: &Fix,
-    family: &Family,
-    kept: &[Kept],
-    folders: &[PathBuf],
-    report: &mut SealReport,
-) -> Result<()> {
-    let top = &family.members[0];
+/// The marks of a fix that a member's commit has anyway. It fails if that leaves none to look for.
+pub fn old_marks(fix: &Fix, top: &Member) -> Result<FxHashSet<usize>> {
     let tree = top.store.text(&["ls-tree", "-r", top.commit.as_deref().unwrap_or("HEAD")])?;
     let ids: Vec<&str> = tree.lines().filter_map(|row| row.split_once(" blob ")?.1.split('\t').next()).collect();
     let old = top.store.read(&ids, |_, bytes| scan(fix, bytes).marks)?.into_iter().flatten().collect();
-    let search = Search { fix, old, kept };
-    if !fix.is_findable(&search.old) {
+    if !fix.is_findable(&old) {
         return Err(Error::new(
             "the fix adds nothing that the sealed commit lacks, so there is nothing to look for",
             "check that `--at` names a commit before the fix, and that the fix changes a text file",
         ));
     }
+    Ok(old)
+}
+
+pub fn everywhere(
+    fix: &Fix,
+    old: FxHashSet<usize>,
+    family: &Family,
+    kept: &[Kept],
+    folders: &[PathBuf],
+    report: &mut SealReport,
+) -> Result<()> {
+    let (top, search) = (&family.members[0], Search { fix, old, kept });
     for (member, kept) in family.members.iter().zip(kept) {
         let past = search.in_store(&member.store, |id| kept.objects.contains(id))?;
         let leak = |(id, path)| format!("an ancestor has the fix to `{path}`, in the blob {id}; seal with `--depth 1`");

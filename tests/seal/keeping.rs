@@ -101,6 +101,8 @@ fn bad_input_changes_nothing() {
         (&["empty", "--check"], "no commit"),
         (&["repo", "--check", "--fix", "nothing"], "neither a file nor a commit"),
         (&["repo", "--in-place", "--fix", "fix.patch", "--search", "nowhere"], "does not exist"),
+        (&["upstream", "--in-place", "--fix", "HEAD"], "nothing to look for"),
+        (&["upstream", "--out", "copy", "--fix", "HEAD"], "nothing to look for"),
         (&["repo"], "--check"),
     ] {
         assert!(task.refusal(args).contains(cause), "{args:?}");
