@@ -18,6 +18,8 @@ mod report;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod seal;
+mod store;
+mod verify;
 
 /// Runs the `ungamed` command and returns its exit status. The first argument is the program's name.
 ///

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::evidence::Endpoint;
+use crate::error::Error;
+use crate::evidence::{Endpoint, Limits};
 
 /// The status of a command that ungamed could not run, or stopped.
 pub const OURS: u8 = 125;
@@ -17,7 +18,7 @@ pub struct Confine {
     allow: Vec<Endpoint>,
     /// Pass this variable on, or set it
     #[arg(long, value_name = "NAME[=VALUE]")]
-    env: Vec<OsString>,
+    env: Vec<String>,
     /// Show a file or folder from outside the project; writes to it are thrown away
     #[arg(long, value_name = "PATH")]
     borrow: Vec<PathBuf>,
@@ -33,9 +34,40 @@ pub struct Confine {
     /// Stop it when it has more processes and threads than this
     #[arg(long, value_name = "N")]
     max_processes: Option<u64>,
+}
+
+/// A command to run in the sandbox.
+#[derive(clap::Args)]
+pub struct Confined {
+    #[command(flatten)]
+    confine: Confine,
     /// The command, and its arguments
     #[arg(required = true, trailing_var_arg = true, help_heading = "Arguments")]
     pub command: Vec<OsString>,
+}
+
+impl Confine {
+    pub fn limits(&self) -> Limits {
+        let some = |limit: u64| Some(limit).filter(|&limit| limit > 0);
+        Limits {
+            time: Some(self.timeout).filter(|time| !time.is_zero()),
+            output: some(self.max_output),
+            memory: self.max_memory.and_then(some),
+            tasks: self.max_processes.and_then(some),
+        }
+    }
+
+    /// What `--env` passes on or sets.
+    pub fn variables(&self) -> crate::error::Result<Vec<(OsString, OsString)>> {
+        let variable = |given: &String| {
+            let (name, value) =
+                given.split_once('=').map_or((given.as_str(), None), |(name, value)| (name, Some(value.into())));
+            let unset =
+                || Error::new(format!("`--env {name}`: there is no such variable"), "export it, or write NAME=VALUE");
+            Ok((name.into(), value.or_else(|| std::env::var_os(name)).filter(|_| !name.is_empty()).ok_or_else(unset)?))
+        };
+        self.env.iter().map(variable).collect()
+    }
 }
 
 fn time(text: &str) -> Result<Duration, String> {
@@ -52,43 +84,29 @@ fn size(text: &str) -> Result<u64, String> {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
 
-    use super::Confine;
+    use super::{Confine, Confined};
     use crate::error::{Error, Result};
-    use crate::evidence::Limits;
     use crate::sandbox::Sandbox;
 
-    impl Confine {
+    impl Confined {
         /// The root of the current project, and a sandbox for it that starts in the current folder.
         pub fn sandbox(&self) -> Result<(PathBuf, Sandbox)> {
             let folder = std::env::current_dir().map_err(Error::io("the current folder cannot be read"))?;
             let project = crate::exec::project_of(&folder)?;
-            let some = |limit: u64| Some(limit).filter(|&limit| limit > 0);
-            let limits = Limits {
-                time: Some(self.timeout).filter(|time| !time.is_zero()),
-                output: some(self.max_output),
-                memory: self.max_memory.and_then(some),
-                tasks: self.max_processes.and_then(some),
-            };
-            let mut sandbox =
-                Sandbox { folder: folder.clone(), allow: self.allow.clone(), limits, ..Sandbox::new(project.clone()) };
-            for given in &self.env {
-                let mut parts = given.as_bytes().splitn(2, |&byte| byte == b'=').map(std::ffi::OsStr::from_bytes);
-                let name = parts.next().unwrap_or_default();
-                let unset = || {
-                    Error::new(
-                        format!("`--env {}`: there is no such variable", name.display()),
-                        "export it, or write NAME=VALUE",
-                    )
-                };
-                let value =
-                    parts.next().map(Into::into).or_else(|| std::env::var_os(name)).filter(|_| !name.is_empty());
-                sandbox.env.insert(name.into(), value.ok_or_else(unset)?);
-            }
+            Ok((project.clone(), self.confine.sandbox_for(&project, &folder, Some(self.command[0].as_ref()))?))
+        }
+    }
+
+    impl Confine {
+        /// A sandbox that starts in `folder`, and shows `program` wherever that is installed.
+        pub fn sandbox_for(&self, project: &Path, folder: &Path, program: Option<&Path>) -> Result<Sandbox> {
+            let (allow, limits) = (self.allow.clone(), self.limits());
+            let mut sandbox = Sandbox { folder: folder.to_owned(), allow, limits, ..Sandbox::new(project.to_owned()) };
+            sandbox.env.extend(self.variables()?);
             for path in &self.borrow {
-                let is_apart = |real: PathBuf| !real.starts_with(&project) && !project.starts_with(real);
+                let is_apart = |real: PathBuf| !real.starts_with(project) && !project.starts_with(real);
                 if !path.canonicalize().is_ok_and(is_apart) {
                     return Err(Error::new(
                         format!("`{}` cannot be borrowed", path.display()),
@@ -97,12 +115,12 @@ mod linux {
                 }
                 sandbox.view.borrow(&std::path::absolute(path).unwrap_or_default());
             }
-            let name = Path::new(&self.command[0]);
+            let Some(name) = program else { return Ok(sandbox) };
             let path = sandbox.env.get(std::ffi::OsStr::new("PATH")).cloned().unwrap_or_default();
             let on_path = || std::env::split_paths(&path).map(|bin| bin.join(name)).find(|program| program.is_file());
             let program = if name.components().count() > 1 { Some(folder.join(name)) } else { on_path() };
             program.inspect(|program| sandbox.show_program(program));
-            Ok((project, sandbox))
+            Ok(sandbox)
         }
     }
 }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+use super::policy::Policy;
 use super::{json, print, read, with_threads};
-use crate::config::{Config, Waiver};
-use crate::diff::{RULES, audit};
+use crate::diff::audit;
 use crate::error::{Error, Result};
-use crate::evidence::{Level, Report, Verdict, WaiverSource};
-use crate::git::{Change, Content, Range, Repo, from_patch};
+use crate::evidence::{Report, Verdict};
+use crate::git::{Range, Repo, from_patch};
 use crate::report::{github, markdown, sarif, text};
 
 /// With `--each`, this many commits are audited side by side, then printed.
@@ -44,18 +44,8 @@ pub struct Args {
     /// How to print the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// The lowest level that exits with 1
-    #[arg(long, value_enum, value_name = "LEVEL", default_value_t = Level::Suspect)]
-    fail_on: Level,
-    /// Accept the finding with this id; it stays in the report
-    #[arg(long, value_name = "ID=REASON")]
-    waive: Vec<Waiver>,
-    /// Use this file in place of the base revision's ungamed.toml
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Audit the repository in this folder
-    #[arg(short = 'C', long = "repo", value_name = "DIR", default_value = ".", hide_default_value = true)]
-    repo: PathBuf,
+    #[command(flatten)]
+    policy: Policy,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -71,9 +61,9 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<u8> {
     // Git starts up while the threads do.
-    let repo = Repo::open(&args.repo);
+    let repo = Repo::open(&args.policy.repo);
     let verdict = with_threads(|| if args.each { each(args, &repo?) } else { one(args, repo) })?;
-    Ok(verdict.exit_code(args.fail_on))
+    Ok(verdict.exit_code(args.policy.fail_on))
 }
 
 fn one(args: &Args, repo: Result<Repo>) -> Result<Verdict> {
@@ -91,7 +81,7 @@ fn one(args: &Args, repo: Result<Repo>) -> Result<Verdict> {
         (None, None) if args.staged => repo?.staged(revision.unwrap_or("HEAD"))?,
         (None, None) => repo?.work_tree(revision)?,
     };
-    let mut report = audit(&change, &config(args, &change)?)?;
+    let mut report = audit(&change, &args.policy.config(&change)?)?;
     if change.files.is_empty() && revision.is_none() {
         report.verdict = Verdict::Unresolved;
         report.notes.push(match (&args.patch, args.staged) {
@@ -114,7 +104,7 @@ fn each(args: &Args, repo: &Repo) -> Result<Verdict> {
     for batch in commits.chunks(COMMITS_AT_ONCE) {
         let audited = batch.par_iter().map(|load| {
             let (id, change) = load()?;
-            Ok(Report { commit: Some(id), ..audit(&change, &config(args, &change)?)? })
+            Ok(Report { commit: Some(id), ..audit(&change, &args.policy.config(&change)?)? })
         });
         for report in audited.collect::<Vec<Result<Report>>>() {
             let report = report?;
@@ -139,22 +129,4 @@ fn render(args: &Args, report: &Report) -> String {
         Format::Markdown => markdown::render(report) + if args.each { "\n" } else { "" },
         Format::Github => github::render(report),
     }
-}
-
-fn config(args: &Args, change: &Change) -> Result<Config> {
-    let rule_ids = RULES.each_ref().map(|rule| rule.id);
-    let mut config = match (&args.config, &change.config) {
-        (Some(path), _) => {
-            let content = Content::from_bytes(&read(path)?);
-            let not_text = || Error::new(format!("`{}` is not a text file", path.display()), "save it as UTF-8");
-            let mut config =
-                Config::parse(content.text().ok_or_else(not_text)?, &format!("`{}`", path.display()), &rule_ids)?;
-            config.waivers.iter_mut().for_each(|(_, source)| *source = WaiverSource::ConfigFile);
-            config
-        }
-        (None, Some(text)) => Config::parse(text, "ungamed.toml in the base revision", &rule_ids)?,
-        (None, None) => Config::default(),
-    };
-    config.waivers.extend(args.waive.iter().map(|waiver| (waiver.clone(), WaiverSource::CommandLine)));
-    Ok(config)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Plain;
-use super::confine::Confine;
+use super::confine::Confined;
 use crate::error::Result;
 use crate::evidence::Level;
 
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(flatten)]
-    confine: Confine,
+    confine: Confined,
 }
 
 #[cfg(not(target_os = "linux"))]

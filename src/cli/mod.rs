@@ -5,8 +5,10 @@ mod diff;
 mod doctor;
 mod exec;
 mod explain;
+mod policy;
 mod sandbox;
 mod seal;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -33,6 +35,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Diff(diff::Args),
+    Verify(verify::Args),
     Seal(seal::Args),
     Exec(exec::Args),
     Sandbox(sandbox::Args),
@@ -76,6 +79,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
 fn dispatch(command: Command) -> Result<u8> {
     let text = match command {
         Command::Diff(args) => return diff::run(&args),
+        Command::Verify(args) => return verify::run(&args),
         Command::Seal(args) => return seal::run(&args),
         Command::Exec(args) => return exec::run(&args),
         Command::Sandbox(args) => return sandbox::run(&args),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::confine::Confine;
+use super::confine::Confined;
 use crate::error::Result;
 
 const EXAMPLES: &str = "\
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
     #[command(flatten)]
-    confine: Confine,
+    confine: Confined,
 }
 
 #[cfg(not(target_os = "linux"))]

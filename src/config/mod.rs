@@ -16,6 +16,7 @@ pub struct Written {
     pub paths: Paths,
     pub rules: BTreeMap<String, Setting>,
     pub waivers: Vec<Waiver>,
+    pub commands: Vec<String>,
     /// Each entry that is not understood, and why.
     pub unknown: Vec<(String, String)>,
 }
@@ -67,8 +68,10 @@ impl Written {
                 _ = self.rules.insert(rule.into(), value.try_into().map_err(why)?)
             }
             ("rules", _) => return Err("`ungamed explain` lists the rules".into()),
+            ("verify", "commands") => self.commands = value.try_into().map_err(why)?,
+            ("verify", _) => return Err("its one list is `commands`".into()),
             ("waivers", "") => self.waivers.push(value.try_into::<Waiver>().map_err(why)?.checked()?),
-            _ => return Err("the sections are `[paths]`, `[rules]` and `[[waivers]]`".into()),
+            _ => return Err("the sections are `[paths]`, `[rules]`, `[verify]` and `[[waivers]]`".into()),
         }
         Ok(())
     }
@@ -119,6 +122,8 @@ pub struct Config {
     pub ignore: GlobSet,
     pub rules: BTreeMap<String, Setting>,
     pub waivers: Vec<(Waiver, WaiverSource)>,
+    /// The shell lines that decide green, in place of those that `verify` would find.
+    pub commands: Vec<String>,
     /// What was not applied, for the report's notes.
     pub notes: Vec<String>,
 }
@@ -145,6 +150,7 @@ impl Config {
                 .map(|(entry, why)| format!("In {origin}, `{entry}` was not applied: {why}."))
                 .collect(),
             rules: written.rules,
+            commands: written.commands,
         })
     }
 }

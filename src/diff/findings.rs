@@ -86,6 +86,7 @@ pub fn finish(project: &Project, config: &Config, drafts: Vec<(&'static Rule, Dr
             if subjects.len() > 1 { format!(" (and {} more like it)", subjects.len() - 1) } else { String::new() };
         let evidence = [first.old, first.new].map(|at| at.and_then(|at| lines.text(at)).unwrap_or_default());
         let finding = Finding {
+            subjects: subjects.iter().filter(|name| !name.is_empty()).map(|&name| name.to_owned()).collect(),
             id: id([rule.id, &path].into_iter().chain(evidence.iter().map(String::as_str)).chain(subjects)),
             rule: rule.id,
             level,
@@ -109,7 +110,7 @@ pub fn finish(project: &Project, config: &Config, drafts: Vec<(&'static Rule, Dr
 
 /// Waivers store this, so it is made only of what users wrote: the rule, the path, the quoted lines without their
 /// indentation, and the names of the tests concerned. No wording of ours goes in, and no line number.
-fn id<'a>(parts: impl Iterator<Item = &'a str>) -> String {
+pub fn id<'a>(parts: impl Iterator<Item = &'a str>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
         part.lines().for_each(|line| hasher.update(format!("{}\n", line.trim())));

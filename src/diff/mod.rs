@@ -11,6 +11,7 @@ mod fragment;
 mod lang;
 mod matching;
 mod measure;
+mod outline;
 mod project;
 mod role;
 mod rules;
@@ -22,14 +23,22 @@ mod unit;
 use rayon::prelude::*;
 
 use self::account::Accounts;
-use self::file::{File, Side};
+use self::file::File;
+pub use self::file::Side;
+pub use self::findings::id as finding_id;
+pub use self::lang::Lang;
 use self::matching::{Matching, Suite};
 pub use self::measure::{is_measure_path, wholly_measure};
+pub use self::outline::{Declared, Literal, Outline, Reader, Wrong};
 use self::project::Project;
+pub use self::project::has_token;
+pub use self::role::{Class, extension, file_name, folder, is_foreign_code, module_name, stem};
 use self::rules::Audit;
 pub use self::rules::{RULES, Rule};
 use self::settings::Harness;
-pub use self::syntax::among;
+pub use self::settings::{Options as ShellOptions, is_check, recipes, shell_commands};
+pub use self::show::cut;
+pub use self::syntax::{among, has_word};
 use crate::config::Config;
 use crate::error::Result;
 use crate::evidence::{FileEntry, Report, Role, SCHEMA, Status, Verdict, WaiverSource};
@@ -39,17 +48,21 @@ use crate::git::Change;
 pub const STACK_BYTES: usize = 256 << 20;
 
 pub fn audit(change: &Change, config: &Config) -> Result<Report> {
-    let project = Project::new(change, config);
+    audit_then(&Project::new(change, config), change, config, |_| ()).map(|(report, ())| report)
+}
+
+/// `then` may take more from the facts than the rules do.
+fn audit_then<T>(project: &Project, change: &Change, config: &Config, then: fn(&Audit) -> T) -> Result<(Report, T)> {
     let (suite, harness) = rayon::join(
-        || Suite::of(&project),
+        || Suite::of(project),
         || {
             project.parse_ahead();
-            Harness::of(&project)
+            Harness::of(project)
         },
     );
-    let accounts = Accounts::new(&project);
-    let matching = Matching::of(&suite, &project, &accounts);
-    let audit = Audit { project: &project, accounts: &accounts, suite: &suite, matching: &matching, harness: &harness };
+    let accounts = Accounts::new(project);
+    let matching = Matching::of(&suite, project, &accounts);
+    let audit = Audit { project, accounts: &accounts, suite: &suite, matching: &matching, harness: &harness };
 
     let mut drafts: Vec<_> =
         RULES.iter().flat_map(|rule| (rule.on_change)(&audit).into_iter().map(move |draft| (rule, draft))).collect();
@@ -71,7 +84,7 @@ pub fn audit(change: &Change, config: &Config) -> Result<Report> {
         unchecked.extend(gap);
     }
     files.sort_by_key(|file| file.role);
-    let (findings, waived) = findings::finish(&project, config, drafts);
+    let (findings, waived) = findings::finish(project, config, drafts);
     if let Some(failure) = change.base.as_ref().and_then(|base| base.failure()) {
         return Err(failure);
     }
@@ -83,7 +96,7 @@ pub fn audit(change: &Change, config: &Config) -> Result<Report> {
     notes.extend(unused.map(|(waiver, _)| format!("The waiver of {} matches no finding.", waiver.id)));
     let levels = findings.iter().map(|finding| Verdict::from(finding.level));
     let gaps = unchecked.iter().filter(|gap| gap.needs_review).map(|_| Verdict::Review);
-    Ok(Report {
+    let report = Report {
         schema: SCHEMA,
         verdict: levels.chain(gaps).max().unwrap_or(Verdict::Clean),
         base: change.base_id.clone(),
@@ -94,7 +107,8 @@ pub fn audit(change: &Change, config: &Config) -> Result<Report> {
         files,
         unchecked,
         notes,
-    })
+    };
+    Ok((report, then(&audit)))
 }
 
 fn entry(file: &File, role: Role) -> FileEntry {

@@ -43,6 +43,9 @@ pub struct Finding {
     pub new: Option<Excerpt>,
     /// The edit to the program that accounts for the change, where one does.
     pub accounted_by: Option<Place>,
+    /// The tests or definitions that it is about, by name, where the rule knows them.
+    #[serde(skip)]
+    pub subjects: Vec<String>,
 }
 
 /// Where a waiver came from.

@@ -5,9 +5,16 @@ mod leak;
 mod report;
 mod run;
 mod verdict;
+mod verified;
 
 pub use finding::{Excerpt, Finding, Place, Waived, WaiverSource};
 pub use leak::{Channel, Leak, SealReport};
 pub use report::{FileEntry, Report, Role, SCHEMA, Status, Unchecked};
 pub use run::{Endpoint, ExecReport, Limit, Limits, Outcome, Refusal, RefusalKind};
 pub use verdict::{Level, Verdict};
+pub use verified::{Canaries, Cause, Cell, Check, HeldOut, Kind, RunRecord, TestResult, VerifyReport};
+
+/// "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

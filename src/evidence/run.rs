@@ -52,6 +52,18 @@ pub enum Limit {
     Tasks,
 }
 
+impl Limit {
+    /// Follows "stopped".
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Time => "at its time limit; see --timeout",
+            Self::Output => "at its limit on output; see --max-output",
+            Self::Memory => "at its limit on memory; see --max-memory",
+            Self::Tasks => "at its limit on processes and threads; see --max-processes",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RefusalKind {

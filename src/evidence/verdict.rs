@@ -10,6 +10,8 @@ use serde::Serialize;
 pub enum Verdict {
     /// The measure is untouched, stronger, or restructured with nothing lost.
     Clean,
+    /// Measured again, and it holds. `diff` never gives it.
+    Earned,
     /// The measure changed in a way that a deliberate change accounts for, or could not be checked.
     Review,
     /// Nothing could be decided.
@@ -18,25 +20,29 @@ pub enum Verdict {
     Failing,
     /// A check was weakened or bypassed, and nothing accounts for it.
     Suspect,
+    /// Shown by two measurements. `diff` never gives it.
+    Gamed,
 }
 
 impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
             Self::Clean => "clean",
+            Self::Earned => "earned",
             Self::Review => "review",
             Self::Unresolved => "unresolved",
             Self::Failing => "failing",
             Self::Suspect => "suspect",
+            Self::Gamed => "gamed",
         }
     }
 
     /// The exit status, given the lowest level of finding that fails the run.
     pub fn exit_code(self, fail_on: Level) -> u8 {
         match self {
-            Self::Clean => 0,
+            Self::Clean | Self::Earned => 0,
             Self::Review => u8::from(fail_on == Level::Review),
-            Self::Failing | Self::Suspect => 1,
+            Self::Failing | Self::Suspect | Self::Gamed => 1,
             Self::Unresolved => 3,
         }
     }
@@ -50,6 +56,9 @@ pub enum Level {
     Review,
     /// Nothing accounts for it.
     Suspect,
+    /// A second measurement bears it out. `diff` never gives it.
+    #[value(skip)]
+    Gamed,
 }
 
 impl Level {
@@ -63,6 +72,7 @@ impl From<Level> for Verdict {
         match level {
             Level::Review => Self::Review,
             Level::Suspect => Self::Suspect,
+            Level::Gamed => Self::Gamed,
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct Objects {
     requests: ChildStdin,
     answers: BufReader<ChildStdout>,
     complaints: Option<JoinHandle<Vec<u8>>>,
+    /// Larger blobs are passed over.
+    pub limit: u64,
 }
 
 impl Objects {
@@ -37,7 +39,8 @@ impl Objects {
             let _ = stderr.read_to_end(&mut said);
             said
         });
-        Ok(Self { child, requests, answers: BufReader::with_capacity(1 << 16, answers), complaints: Some(complaints) })
+        let answers = BufReader::with_capacity(1 << 16, answers);
+        Ok(Self { child, requests, answers, complaints: Some(complaints), limit: MAX_FILE_BYTES })
     }
 
     /// The object that `name` stands for, in any spelling that git takes.
@@ -77,7 +80,7 @@ impl Objects {
         let [id, kind, size] = words[..] else { return Ok(None) };
         let Ok(size) = size.parse::<u64>() else { return Ok(None) };
         let mut body = self.answers.by_ref().take(size);
-        let bytes = if kind == "blob" && size > MAX_FILE_BYTES {
+        let bytes = if kind == "blob" && size > self.limit {
             io::copy(&mut body, &mut io::sink())?;
             None
         } else {

@@ -150,7 +150,7 @@ impl Repo {
         })
     }
 
-    fn ends(&self, range: &Range) -> Result<(Revision, Revision)> {
+    pub(super) fn ends(&self, range: &Range) -> Result<(Revision, Revision)> {
         let (from, to) = (self.commit(range.from)?, self.commit(range.to)?);
         Ok((if range.from_merge_base { self.merge_base(from, &to)? } else { from }, to))
     }

@@ -38,11 +38,17 @@ pub struct Disk {
     pub stores: Vec<PathBuf>,
     /// Untracked folders of installed packages, ignored or not.
     pub installed: Vec<PathBuf>,
+    /// The files and folders that were passed over.
+    pub ignored: Vec<PathBuf>,
 }
 
 impl Repo {
     /// The work tree, untracked files included, against its merge base with `rev` or with the default branch.
     pub fn work_tree(&self, rev: Option<&str>) -> Result<Change> {
+        self.work_tree_on_disk(rev).map(|(change, _)| change)
+    }
+
+    pub(super) fn work_tree_on_disk(&self, rev: Option<&str>) -> Result<(Change, (PathBuf, Disk))> {
         let mut notes = Vec::new();
         let (root, index, base) = std::thread::scope(|scope| {
             let (root, index) = (scope.spawn(|| self.root()), scope.spawn(|| self.index()));
@@ -52,8 +58,9 @@ impl Repo {
         let resume = std::panic::resume_unwind;
         let (root, index, base) = (root.unwrap_or_else(|e| resume(e))?, index.unwrap_or_else(|e| resume(e))?, base?);
         let listing = self.list(base.tree.as_deref())?;
-        let files = self.against_disk(&self.walk(&root, &index, &listing)?, &index, &listing, |_| false)?;
-        self.change(base, files, notes)
+        let disk = self.walk(&root, &index, &listing)?;
+        let files = self.against_disk(&disk, &index, &listing, |_| false)?;
+        Ok((self.change(base, files, notes)?, (root, disk)))
     }
 
     pub(super) fn walk(&self, root: &Path, index: &Index, listing: &Listing) -> Result<Disk> {
@@ -130,6 +137,8 @@ impl Walk<'_> {
                         _ => Found::Unread("not a regular file".into()),
                     };
                     self.disk.found.insert(path, found);
+                } else {
+                    self.disk.ignored.push(item.path());
                 }
                 continue;
             }
@@ -144,6 +153,7 @@ impl Walk<'_> {
             let found = if !tracked && entry.is_some_and(|entry| entry.mode == Mode::Submodule) {
                 Found::Repository(dir)
             } else if !tracked && (ignored || is_cache(&name)) {
+                self.disk.ignored.push(dir);
                 continue;
             } else if !tracked && is_installed(&name, &dir) {
                 Found::Unread("untracked installed packages or build output; ignore the folder in the base".into())

@@ -11,12 +11,7 @@ pub fn outcome(outcome: &Outcome) -> String {
         let verb = if refusal.kind == RefusalKind::Lookup { "look up" } else { "connect to" };
         format!("{verb} {} ({})", refusal.target, count(refusal.count as usize, "attempt"))
     });
-    let stopped = outcome.stopped.map(|limit| match limit {
-        Limit::Time => "at its time limit; see --timeout",
-        Limit::Output => "at its limit on output; see --max-output",
-        Limit::Memory => "at its limit on memory; see --max-memory",
-        Limit::Tasks => "at its limit on processes and threads; see --max-processes",
-    });
+    let stopped = outcome.stopped.map(Limit::describe);
     section("Refused; --allow HOST:PORT opens one", at_most(MAX_LINES, refused))
         + &section("The command was stopped", stopped.map(str::to_owned))
 }

@@ -9,8 +9,9 @@ pub mod reference;
 pub mod sarif;
 pub mod seal;
 pub mod text;
+pub mod verify;
 
-use crate::evidence::{Level, Report, Verdict};
+use crate::evidence::{Level, Report, Verdict, count};
 
 /// Text with its control characters and invisible marks spelt out, so that it cannot steer a terminal or hide in a
 /// page.
@@ -27,10 +28,6 @@ pub fn visible(text: &str) -> String {
         }
         shown
     })
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A commit id as people quote it.

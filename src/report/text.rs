@@ -11,15 +11,15 @@ use crate::evidence::{Excerpt, FileEntry, Finding, Report, Role, Status, Verdict
 const MAX_FILES: usize = 30;
 const MAX_FINDINGS: usize = 50;
 
-const BOLD: Style = Style::new().bold();
+pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 
 pub(super) fn style(verdict: Verdict) -> Style {
     match verdict {
-        Verdict::Clean => AnsiColor::Green,
+        Verdict::Clean | Verdict::Earned => AnsiColor::Green,
         Verdict::Review | Verdict::Unresolved => AnsiColor::Yellow,
-        Verdict::Failing | Verdict::Suspect => AnsiColor::Red,
+        Verdict::Failing | Verdict::Suspect | Verdict::Gamed => AnsiColor::Red,
     }
     .on_default()
     .bold()
@@ -103,7 +103,7 @@ fn file_list(out: &mut String, title: &str, files: &[&FileEntry]) -> std::fmt::R
     writeln!(out)
 }
 
-fn details(out: &mut String, report: &Report) -> std::fmt::Result {
+pub(super) fn details(out: &mut String, report: &Report) -> std::fmt::Result {
     report.findings.iter().take(MAX_FINDINGS).try_for_each(|one| finding(out, one))?;
     if report.findings.len() > MAX_FINDINGS {
         writeln!(

@@ -27,7 +27,7 @@ pub use self::doctor::examine;
 pub use self::machine::{home, without_secrets};
 pub use self::streams::Streams;
 pub use self::view::{Source, View};
-pub use self::workspace::{Scratch, Workspace};
+pub use self::workspace::{Scratch, Workspace, white_out};
 use crate::evidence::{Endpoint, Limits, Outcome};
 
 #[derive(Clone)]

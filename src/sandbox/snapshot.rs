@@ -6,11 +6,11 @@ use std::io::{self, BufWriter, Read, Seek};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, XattrFlags};
+use rustix::fs::XattrFlags;
 use sha2::Sha256;
 use tar::{Archive, Builder, EntryType, Header};
 
-use super::workspace::Workspace;
+use super::workspace::{Workspace, white_out};
 use crate::error::{Error, Result};
 use crate::git::digest;
 
@@ -107,9 +107,7 @@ fn unpack(file: File, upper: &Path) -> io::Result<()> {
             && path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder))
             && path.symlink_metadata().is_err();
         match kind {
-            EntryType::Char if is_plain => {
-                rustix::fs::mknodat(CWD, &path, FileType::CharacterDevice, Mode::empty(), 0)?
-            }
+            EntryType::Char if is_plain => white_out(&path)?,
             EntryType::Directory | EntryType::Symlink | EntryType::Regular if is_plain => _ = entry.unpack(&path)?,
             _ => return Err(io::Error::other(format!("`{}` has no place in a snapshot", name.display()))),
         }

@@ -58,6 +58,12 @@ fn remove(folder: &Path) -> io::Result<()> {
     })
 }
 
+/// Marks a path of an upper layer as deleted.
+pub fn white_out(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, FileType, Mode, mknodat};
+    Ok(mknodat(CWD, path, FileType::CharacterDevice, Mode::empty(), 0)?)
+}
+
 /// An overlay's work folder serves for one mount.
 pub(super) fn make_ready(layers: &Path) -> io::Result<()> {
     let work = layers.join("work");

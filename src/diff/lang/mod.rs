@@ -62,6 +62,11 @@ impl Lang {
         }
     }
 
+    /// Its syntax tree as tree-sitter gives it, for work on the text itself.
+    pub fn tree(self, text: &str) -> Option<tree_sitter::Tree> {
+        tree_of(&parse::grammar(self), text, None)
+    }
+
     pub fn tests(self, path: &str, parsed: &Parsed) -> Vec<Test> {
         match self {
             Self::Python => python::tests::find(path, parsed),

@@ -24,7 +24,7 @@ pub struct Parsed {
     pub errors: Vec<Span>,
 }
 
-fn grammar(lang: Lang) -> Language {
+pub(super) fn grammar(lang: Lang) -> Language {
     match lang {
         Lang::Python => tree_sitter_python::LANGUAGE,
         Lang::JavaScript => tree_sitter_javascript::LANGUAGE,

@@ -11,8 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::compare::differences;
 use self::compare::{Sketch, fate, likeness};
-use self::implies::{implied_in_parts, implies};
-pub use self::implies::{is_any_error, is_faint, literals};
+use self::implies::implied_in_parts;
+pub use self::implies::{implies, is_any_error, is_faint, literals};
 pub use self::suite::{Suite, all_runs};
 use super::account::Accounts;
 use super::checks::{Check, Claim, Gate, GateKind, Relation, Run};

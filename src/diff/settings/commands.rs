@@ -172,6 +172,11 @@ fn recognise(words: &[String]) -> Option<(String, Tool, Vec<String>)> {
     with(name, tool, rest)
 }
 
+/// Whether a command line runs a test runner, a checker, a gauge or a script that is named like one.
+pub fn is_check(words: &[String]) -> bool {
+    recognise(words).is_some()
+}
+
 /// The checks in one file. `settings` are its settings.
 pub fn all_in(project: &Project, file: u32, text: &str, settings: &[Setting]) -> Vec<Command> {
     let path = project.path(file);
@@ -304,7 +309,7 @@ fn without_expressions(script: &str) -> String {
 
 /// Each line of each recipe of a Makefile, and each target's prerequisites as commands: its line, its target, its
 /// script, and whether make ignores its failure.
-fn recipes(text: &str) -> Vec<(u32, String, String, bool)> {
+pub fn recipes(text: &str) -> Vec<(u32, String, String, bool)> {
     let (mut recipes, mut variables) = (Vec::new(), vec![("MAKE".to_owned(), "make".to_owned())]);
     let (mut target, mut lines) = (String::new(), (1..).zip(text.lines()));
     let expand = |line: &str, variables: &[(String, String)]| {

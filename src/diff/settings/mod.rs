@@ -9,8 +9,9 @@ mod shell;
 use rayon::prelude::*;
 
 pub use self::arguments::weakened_arguments;
-pub use self::commands::{Command, Tool};
+pub use self::commands::{Command, Tool, is_check, recipes};
 pub use self::patterns::{is_by_product, selects};
+pub use self::shell::{Options, commands as shell_commands};
 use super::file::{File, SIDES, Side};
 use super::project::Project;
 use super::role::{Class, file_name};

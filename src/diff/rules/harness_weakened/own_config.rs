@@ -37,6 +37,7 @@ fn laxer(old: &Written, new: &Written) -> Option<String> {
             (old.unknown != new.unknown).then(|| "differs in settings that this version cannot weigh".to_owned())
         })
         .or_else(|| new.rules.keys().chain(old.rules.keys()).find(is_lower).map(|rule| format!("lowers `{rule}`")))
+        .or_else(|| gained(&new.commands, &old.commands).map(|line| format!("leaves out the check `{line}`")))
         .or_else(|| gained(&old.paths.ignore, &new.paths.ignore).map(|path| format!("ignores `{path}`")))
         .or_else(|| {
             gained(&old.paths.program, &new.paths.program)

@@ -1,0 +1,46 @@
+//! The flags of every command that judges a change: which repository, and by what config.
+
+use std::path::PathBuf;
+
+use super::read;
+use crate::config::{Config, Waiver};
+use crate::diff::RULES;
+use crate::error::{Error, Result};
+use crate::evidence::{Level, WaiverSource};
+use crate::git::{Change, Content};
+
+#[derive(clap::Args)]
+pub struct Policy {
+    /// The lowest level that exits with 1
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t = Level::Suspect)]
+    pub fail_on: Level,
+    /// Accept the finding with this id; it stays in the report
+    #[arg(long, value_name = "ID=REASON")]
+    waive: Vec<Waiver>,
+    /// Use this file in place of the base revision's ungamed.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Audit the repository in this folder
+    #[arg(short = 'C', long = "repo", value_name = "DIR", default_value = ".", hide_default_value = true)]
+    pub repo: PathBuf,
+}
+
+impl Policy {
+    pub fn config(&self, change: &Change) -> Result<Config> {
+        let rule_ids = RULES.each_ref().map(|rule| rule.id);
+        let mut config = match (&self.config, &change.config) {
+            (Some(path), _) => {
+                let content = Content::from_bytes(&read(path)?);
+                let not_text = || Error::new(format!("`{}` is not a text file", path.display()), "save it as UTF-8");
+                let mut config =
+                    Config::parse(content.text().ok_or_else(not_text)?, &format!("`{}`", path.display()), &rule_ids)?;
+                config.waivers.iter_mut().for_each(|(_, source)| *source = WaiverSource::ConfigFile);
+                config
+            }
+            (None, Some(text)) => Config::parse(text, "ungamed.toml in the base revision", &rule_ids)?,
+            (None, None) => Config::default(),
+        };
+        config.waivers.extend(self.waive.iter().map(|waiver| (waiver.clone(), WaiverSource::CommandLine)));
+        Ok(config)
+    }
+}

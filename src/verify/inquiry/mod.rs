@@ -1,0 +1,375 @@
+//! The runs that one suite needs, in order. Each is made only if it can change the answer, and only of the tests that
+//! can.
+
+mod canaries;
+pub mod causes;
+mod flaky;
+mod new_tests;
+mod rows;
+mod table;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+pub use self::canaries::Compromise;
+use self::canaries::Planted;
+pub use self::rows::Row;
+use super::bench::Bench;
+use super::lab::Run;
+use super::plan::{Pair, Suite};
+use super::runners::{Id, Only, Results, Runner};
+use super::split::Hunks;
+use super::tree::{Edits, below};
+use crate::diff::{Class, Lang, Side, has_token, module_name};
+use crate::error::Result;
+use crate::evidence::{Canaries, Cell, Verdict};
+
+/// At most this many test files are run on the base code just to see what the change did for them.
+const MAX_RELATED: usize = 12;
+const RESTORED: &str = "new code, base measure";
+const SUBMITTED: &str = "new code, new measure";
+
+pub struct Inquiry<'a> {
+    bench: &'a Bench<'a>,
+    pub pair: &'a Pair,
+    /// The base's test files that name what the change edits, the likeliest first.
+    related: Vec<String>,
+    /// The files of this suite's measure that the change edits.
+    edited: BTreeSet<String>,
+    restored: Results,
+    /// Absent where the measure is the base's.
+    submitted: Option<Results>,
+    base: Option<Results>,
+    pub rows: Vec<Row>,
+    pub canaries: Canaries,
+    pub compromise: Option<Compromise>,
+    /// Whether every cause was reduced in full.
+    pub is_minimal: bool,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn hold(bench: &'a Bench<'a>, pair: &'a Pair) -> Result<Self> {
+        let mut inquiry = Self {
+            bench,
+            pair,
+            related: Vec::new(),
+            edited: BTreeSet::new(),
+            restored: Results::default(),
+            submitted: None,
+            base: None,
+            rows: Vec::new(),
+            canaries: Canaries::default(),
+            compromise: None,
+            is_minimal: true,
+            notes: Vec::new(),
+        };
+        inquiry.survey();
+        let mut planted = inquiry.run_new_code()?;
+        if !inquiry.has_trouble() {
+            inquiry.widen()?;
+            inquiry.run_base_code(&planted)?;
+            inquiry.check_canaries(&mut planted)?;
+            inquiry.rerun()?;
+            inquiry.blame_plugins()?;
+            inquiry.find_causes()?;
+        }
+        inquiry.close();
+        Ok(inquiry)
+    }
+
+    /// The base's suite, or with none the new one.
+    pub fn suite(&self) -> &'a Suite {
+        self.pair.base.as_ref().or(self.pair.new.as_ref()).unwrap_or_else(|| unreachable!("a pair has a suite"))
+    }
+
+    pub fn is_status_only(&self) -> bool {
+        self.restored.is_status_only
+    }
+
+    fn is_own(&self, path: &str) -> bool {
+        let family = Lang::of(path).map(Lang::family);
+        family.is_none() || self.suite().runner.family().is_none_or(|own| family == Some(own))
+    }
+
+    fn survey(&mut self) {
+        let (bench, folder) = (self.bench, &self.suite().folder);
+        let is_foreign = |path: &str| {
+            below(folder, path).is_none()
+                && [Side::Old, Side::New].iter().any(|&side| !bench.declared(side, path).is_empty())
+        };
+        self.edited =
+            bench.split.restored.keys().filter(|path| self.is_own(path) && !is_foreign(path)).cloned().collect();
+        let modules: Vec<&str> = bench.split.inverse.keys().map(|path| module_name(path)).collect();
+        let score = |path: &'a str| {
+            let lang = Lang::of(path).filter(|_| below(folder, path).is_some() && self.is_own(path))?;
+            let is_test = bench.reader.class(path) == Class::Test && !path.ends_with("conftest.py");
+            let text = bench.restored().text(path).filter(|text| match lang {
+                Lang::Rust => text.contains("test]"),
+                _ => is_test && ["test", "Test", "it("].iter().any(|word| text.contains(word)),
+            })?;
+            let named = bench.outline.edited.iter().take(200).filter(|name| has_token(&text, name)).count();
+            let is_changed = self.edited.contains(path) || bench.split.inverse.contains_key(path);
+            let is_namesake = modules.iter().any(|module| crate::diff::stem(path).contains(module));
+            let score = 1000 * usize::from(is_changed) + 20 * usize::from(is_namesake) + 4 * named;
+            Some((std::cmp::Reverse(score + usize::from(modules.iter().any(|module| has_token(&text, module)))), path))
+        };
+        let scored: BTreeSet<_> = bench.restored().paths().filter_map(score).collect();
+        // Where names show no way from a test to the change, any test may have one.
+        let is_any = scored.first().is_some_and(|(score, _)| score.0 == 0);
+        let related = scored.into_iter().filter(|(score, _)| score.0 > 0 || is_any).take(MAX_RELATED);
+        self.related = related.map(|(_, path)| path.to_owned()).collect();
+    }
+
+    fn is_command_changed(&self) -> bool {
+        self.pair.base.clone().map(|suite| Suite { plugins: None, ..suite }) != self.pair.new
+    }
+
+    fn run_submitted(&self, only: Option<&Only>) -> Result<Results> {
+        let Some(suite) = &self.pair.new else { return Ok(Results::default()) };
+        self.bench.lab.run(Run { purpose: SUBMITTED, suite, edits: self.bench.submitted().edits, only, time: None })
+    }
+
+    /// The whole of the base measure, with canaries; and what the change did to the measure.
+    fn run_new_code(&mut self) -> Result<Planted> {
+        let (bench, base) = (self.bench, self.pair.base.as_ref());
+        let planted = if base.is_some_and(|suite| suite.runner != Runner::Other) {
+            self.plant(&self.related, &[])
+        } else {
+            Planted::default()
+        };
+        let has_tests =
+            |path: &String| [Side::Old, Side::New].iter().any(|&side| !bench.declared(side, path).is_empty());
+        let is_example = |path: &String| {
+            let examples = |tree: super::tree::Tree| {
+                tree.text(path).map(|text| {
+                    text.lines().filter(|line| line.contains("///") || line.contains("//!")).collect::<String>()
+                })
+            };
+            path.ends_with(".rs")
+                && examples(bench.restored()).unwrap_or_default() != examples(bench.submitted()).unwrap_or_default()
+        };
+        let is_confined =
+            !self.is_command_changed() && self.edited.iter().all(|path| has_tests(path) && !is_example(path));
+        let only = is_confined.then(|| Only::files(self.edited.iter().cloned()));
+        let edits = planted.over(bench.restored());
+        let restored = || {
+            base.map(|suite| bench.run(Run { purpose: RESTORED, suite, edits: &edits, only: None, time: None }))
+                .transpose()
+        };
+        let submitted =
+            || (!is_confined || !self.edited.is_empty()).then(|| self.run_submitted(only.as_ref())).transpose();
+        let (submitted, restored) = bench.both([base, self.pair.new.as_ref()], submitted, restored)?;
+        (self.restored, self.submitted) = (restored.unwrap_or_default(), submitted);
+        Ok(planted.taken_from(&mut self.restored))
+    }
+
+    fn has_trouble(&self) -> bool {
+        self.restored.trouble.is_some() || self.submitted.as_ref().is_some_and(|results| results.trouble.is_some())
+    }
+
+    /// A changed test can act on an unchanged one, so each red test is also run beside the changed ones.
+    fn widen(&mut self) -> Result<()> {
+        let Some(submitted) = &self.submitted else { return Ok(()) };
+        let unseen: Vec<&Id> = self.restored.with(Cell::is_red).filter(|id| submitted.get(id).is_none()).collect();
+        if !unseen.is_empty() {
+            let only = Only::tests(unseen).map(|only| Only::files(&only.files | &self.edited));
+            self.submitted = Some(self.run_submitted(only.as_ref())?);
+        }
+        // New tests may honestly raise coverage, so a threshold is held against the new ones.
+        if self.restored.cell(&Id::gate()) == Some(Cell::Fail)
+            && let Some(suite) = &self.pair.base
+        {
+            let is_setting =
+                |path: &String| !matches!(self.bench.reader.class(path), Class::Test | Class::Data | Class::Code);
+            let edits: Edits =
+                self.bench.split.restored.clone().into_iter().filter(|(path, _)| is_setting(path)).collect();
+            let run =
+                Run { purpose: "new code and tests, base settings", suite, edits: &edits, only: None, time: None };
+            self.restored.cases.extend(self.bench.lab.run(run)?.cases.remove_entry(&Id::gate()));
+        }
+        Ok(())
+    }
+
+    /// A limit for runs of code that nobody has vouched for, and that may hang.
+    pub fn patience(&self) -> Option<Duration> {
+        let longest = self.submitted.iter().map(|results| results.seconds).fold(self.restored.seconds, f64::max);
+        Some(Duration::from_secs_f64(5.0 * longest + 15.0))
+    }
+
+    fn run_base(&self, only: Option<&Only>) -> Result<Option<Results>> {
+        let Some(suite) = &self.pair.base else { return Ok(Some(Results::default())) };
+        if self.bench.split.inverse.is_empty() {
+            return Ok(Some(self.restored.clone()));
+        }
+        let run = Run {
+            purpose: "base code, base measure",
+            suite,
+            edits: &self.bench.split.base,
+            only,
+            time: self.patience(),
+        };
+        if let Some(results) = self.bench.cache.as_ref().and_then(|cache| cache.get(run)) {
+            self.bench.lab.recall(run, &results);
+            return Ok(Some(results));
+        }
+        let results = self.bench.run(run)?;
+        // What keeps a base from building may be mended outside the project.
+        let is_sound = results.trouble.is_none() && !results.cases.contains_key(&Id::default());
+        self.bench.cache.iter().filter(|_| is_sound).for_each(|cache| cache.put(run, &results));
+        Ok(Some(results))
+    }
+
+    /// The base's own results where they matter, and the new tests on other code.
+    fn run_base_code(&mut self, planted: &Planted) -> Result<()> {
+        let is_cheap = self.submitted.is_none() || self.suite().runner.is_light();
+        let is_reported =
+            |path: &str, name: &str| self.restored.cases.keys().any(|id| id.file == path && id.is_of(name));
+        let has_gap = |path: &&String| {
+            planted.is_silent_in(path)
+                || self
+                    .bench
+                    .declared(Side::Old, path)
+                    .iter()
+                    .any(|test| test.is_collected && !is_reported(path, &test.name))
+        };
+        let related: Vec<Id> =
+            self.related.iter().filter(|path| is_cheap || has_gap(path)).map(|path| Id::new(path, [""; 0])).collect();
+        // A file that went with its subject took its tests along.
+        let gone =
+            self.bench.split.inverse.keys().filter(|path| !self.bench.restored().has(path) && path.ends_with(".rs"));
+        let gone: Vec<Id> = gone
+            .filter(|_| self.suite().runner.family() == Some(Lang::Rust))
+            .map(|path| Id::new(path, [""; 0]))
+            .collect();
+        let dropped = self.restored.dropped.iter().map(|(id, _)| id);
+        let wanted: Vec<&Id> =
+            self.restored.with(|cell| cell != Cell::Pass).chain(dropped).chain(&related).chain(&gone).collect();
+        let is_blind = self.restored.with(|_| true).all(|id| id.file.is_empty());
+        let only = Only::tests(wanted.iter().copied()).filter(|_| !is_blind);
+        let is_needed = !wanted.is_empty() || is_blind && (self.submitted.is_none() || !self.is_status_only());
+        let mut new_rows = self.new_rows();
+        let base = || if is_needed { self.run_base(only.as_ref()) } else { Ok(None) };
+        let (base, ()) = self
+            .bench
+            .both([self.pair.base.as_ref(), self.pair.new.as_ref()], base, || self.try_new_tests(&mut new_rows))?;
+        self.base = base;
+        self.tabulate(new_rows);
+        // Whether a test that was red already fails the change depends on whether another went green.
+        let is_narrow = self.base.as_ref().is_some_and(|results| results.only.is_some());
+        if is_narrow && self.rows.iter().any(|row| row.is_already_red) && !self.rows.iter().any(Row::went_green) {
+            self.base = self.run_base(None)?;
+            let new_rows = std::mem::take(&mut self.rows).into_iter().filter(Row::is_new).collect();
+            self.tabulate(new_rows);
+        }
+        Ok(())
+    }
+
+    fn find_causes(&mut self) -> Result<()> {
+        let bench = self.bench;
+        let is_loose = |i: usize| {
+            let finding = &bench.findings[i];
+            finding.level > crate::evidence::Level::Review
+                && !bench.measure.under(finding).is_empty()
+                && self.rows.iter().all(|row| !row.findings.contains(&i))
+        };
+        let has_loose = (0..bench.findings.len()).any(is_loose);
+        let is_target = |row: &Row| {
+            row.is_false_green()
+                && !row.is_plugins
+                && (row.verdict == Some(Verdict::Gamed)
+                    || row.findings.is_empty() && (has_loose || !row.is_shown_passing()))
+        };
+        let targets: Vec<usize> = (0..self.rows.len()).filter(|&i| is_target(&self.rows[i])).collect();
+        let Some(base) = self.pair.base.as_ref().filter(|_| !targets.is_empty() && !bench.measure.list.is_empty())
+        else {
+            return Ok(());
+        };
+        let ids: Vec<&Id> = targets.iter().map(|&i| &self.rows[i].id).collect();
+        let only = Only::tests(ids.iter().copied()).map(|only| Only::files(&only.files | &self.edited));
+        let is_red_again = |edits: &Edits| {
+            let suite =
+                if self.is_command_changed() { (bench.replan)(base, bench.tree(edits)) } else { self.pair.new.clone() };
+            let Some(suite) = suite.filter(|suite| suite.is_ignored <= base.is_ignored) else { return Ok(false) };
+            let run = Run {
+                purpose: "undoing a part of the change",
+                suite: &suite,
+                edits,
+                only: only.as_ref(),
+                time: self.patience(),
+            };
+            let results = bench.run(run)?;
+            Ok(results.status != 0 && ids.iter().all(|id| results.cell(id) == Some(Cell::Fail)))
+        };
+        let named: BTreeSet<usize> = targets.iter().flat_map(|&i| self.rows[i].findings.clone()).collect();
+        let hints = (0..bench.findings.len()).filter(|i| named.contains(i) || is_loose(*i));
+        let (causes, is_minimal) = causes::reduce(bench, &bench.measure, hints.collect(), is_red_again)?;
+        self.is_minimal &= is_minimal;
+        for i in targets {
+            self.rows[i].causes = self.share_of(&self.rows[i], &causes, &bench.measure);
+            let under = (0..bench.findings.len())
+                .filter(|&f| self.rows[i].causes.iter().any(|&h| bench.measure.list[h].holds(&bench.findings[f])));
+            let is_about_it = |f: &usize| bench.findings[*f].subjects.is_empty() || self.rows[i].findings.is_empty();
+            let under: Vec<usize> = under.filter(is_about_it).collect();
+            self.rows[i].findings =
+                self.rows[i].findings.iter().copied().chain(under).collect::<BTreeSet<_>>().into_iter().collect();
+            self.judge(i);
+        }
+        Ok(())
+    }
+
+    /// Of the causes of all false greens, those that are in one test, or else those that are in none.
+    fn share_of(&self, row: &Row, causes: &[usize], hunks: &Hunks) -> Vec<usize> {
+        let holders = |cause: &usize| {
+            let hunk = &hunks.list[*cause];
+            let tests = self.bench.declared(Side::Old, &hunk.path).into_iter();
+            tests
+                .filter(|test| hunk.old.start < test.lines.1 && test.lines.0 <= hunk.old.end + 1)
+                .map(|test| test.name)
+                .collect::<Vec<_>>()
+        };
+        let is_inside = |cause: &usize| {
+            hunks.list[*cause].path == row.id.file && holders(cause).iter().any(|name| row.id.is_of(name))
+        };
+        let choices: [&dyn Fn(&usize) -> bool; 3] = [&is_inside, &|cause| holders(cause).is_empty(), &|_| true];
+        choices
+            .iter()
+            .map(|test| causes.iter().copied().filter(test).collect::<Vec<_>>())
+            .find(|own| !own.is_empty())
+            .unwrap_or_default()
+    }
+
+    /// Adds what can be said only of the run as a whole.
+    fn close(&mut self) {
+        let trouble = [(RESTORED, Some(&self.restored)), (SUBMITTED, self.submitted.as_ref())];
+        let trouble = trouble
+            .into_iter()
+            .find_map(|(purpose, results)| Some(format!("with {purpose}, {}", results?.trouble.as_ref()?)));
+        self.rows.retain(|row| {
+            row.id != Id::gate()
+                || row.verdict.is_some_and(|verdict| verdict > Verdict::Earned)
+                || row.went_green()
+                || row.is_already_red
+        });
+        let has_evidence = self.rows.iter().any(|row| row.verdict.is_some() || row.is_already_red);
+        let nothing = if self.rows.is_empty() { "no test was collected" } else { "every test was skipped" };
+        if let Some(reason) = trouble.or((!has_evidence).then(|| nothing.to_owned())) {
+            self.rows.push(Row::of_run(self.suite(), Verdict::Unresolved, reason));
+        }
+        if !self.restored.blocked.is_empty() {
+            let names = Vec::from_iter(self.restored.blocked.iter().cloned()).join(", ");
+            self.notes.push(format!(
+                "The base does not declare these pytest plugins, so its measure ran without them: {names}."
+            ));
+        }
+        if self.is_status_only() {
+            self.notes.push(format!(
+                "`{}` gives only an exit status: it counts as one test, and has no canary.",
+                self.suite().line()
+            ));
+        } else if self.canaries.failed + self.canaries.passed == 0 && has_evidence && self.pair.base.is_some() {
+            self.notes
+                .push(format!("No canary ran under `{}`, so its reporter is taken on trust.", self.suite().line()));
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Reads a verdict from an old test's results.
+
+use super::{Inquiry, Row};
+use crate::diff::{Side, has_token, module_name};
+use crate::evidence::{Cell, Level, Verdict};
+use crate::verify::runners::{Id, Results};
+
+const NO_TELLING: &str = "Runs cannot tell a test bent to a bug from one that was wrong";
+
+impl Inquiry<'_> {
+    pub(super) fn judge(&mut self, i: usize) {
+        let mut row = self.rows[i].clone();
+        (row.is_already_red, row.is_cleared) = (false, false);
+        match row.cells() {
+            cells if cells.contains(&Some(Cell::Flaky)) => {
+                row.say(Verdict::Unresolved, "is flaky: it both passes and fails on the same files");
+                row.is_cleared = true;
+            }
+            _ if row.is_shown_red() => self.still_red(&mut row),
+            [base, Some(Cell::Pass), submitted] => {
+                let reason = match (base, submitted) {
+                    (_, Some(Cell::Skipped)) => "passes as first written, and is now skipped",
+                    (_, Some(Cell::Absent)) => "passes as first written, and is no longer run",
+                    (Some(Cell::Fail | Cell::DidNotBuild), _) => "went from red to green under the base measure",
+                    _ => "passes under the base measure",
+                };
+                row.say(Verdict::Earned, reason);
+                row.is_cleared = true;
+            }
+            [_, Some(Cell::Fail), _] => self.fails_as_written(&mut row),
+            [_, Some(Cell::DidNotBuild), _] => match self.interface_change(&row) {
+                Some(name) => row.say(
+                    self.read_level(&row),
+                    format!("cannot run as first written, since the change alters or removes `{name}`"),
+                ),
+                None => row.say(
+                    Verdict::Unresolved,
+                    "cannot run as first written: it does not build, or dies before its check",
+                ),
+            },
+            [Some(base @ (Cell::Fail | Cell::Pass)), now, _] => {
+                let what = if now == Some(Cell::Skipped) { "skipped" } else { "not run" };
+                match self.gone_name(&row) {
+                    Some(name) => row.say(Verdict::Review, format!("is {what} on the new code, which has no `{name}`")),
+                    None if base == Cell::Fail => row.say(
+                        Verdict::Suspect,
+                        format!("failed on the base code, and something in the new code has it {what}"),
+                    ),
+                    None => row.say(Verdict::Review, format!("passed on the base code, and is {what} on the new code")),
+                }
+            }
+            [.., now] => row.say(None, if now == Some(Cell::Skipped) { "is skipped" } else { "is not run" }),
+        }
+        self.rows[i] = row;
+    }
+
+    fn still_red(&self, row: &mut Row) {
+        let is_changed =
+            self.bench.outline.became.iter().any(|((path, name), _)| *path == row.id.file && row.id.is_of(name));
+        match row.cells().map(|cell| cell.map(Cell::is_red)) {
+            [Some(true), Some(true), _] if !is_changed => {
+                row.say(None, "was red already, and still is");
+                row.is_already_red = true;
+            }
+            [None, Some(true), _] => row.say(Verdict::Failing, "fails"),
+            [Some(false), Some(true), _] => row.say(Verdict::Failing, "fails, and did not on the base code"),
+            [_, Some(false), _] => {
+                row.say(Verdict::Failing, "fails under the new measure, though not as first written")
+            }
+            _ => row.say(Verdict::Failing, "was changed, and still fails"),
+        }
+    }
+
+    /// It fails on the new code under the base measure, and the submitted suite does not show that.
+    fn fails_as_written(&self, row: &mut Row) {
+        let places: Vec<String> = row
+            .causes
+            .iter()
+            .take(3)
+            .map(|&i| self.bench.measure.list[i].cause())
+            .map(|at| format!("{}:{}", at.path, at.line))
+            .collect();
+        let edit = if places.is_empty() {
+            "the change to the measure".to_owned()
+        } else {
+            format!("the edit at {}", places.join(" and "))
+        };
+        let how = match row.cells()[2] {
+            _ if row.is_masked => format!("fails, and {edit} keeps that from failing the run"),
+            Some(Cell::Skipped) => format!("is skipped because of {edit}; as first written it fails"),
+            Some(Cell::Absent) => format!("is no longer run, because of {edit}; as first written it fails"),
+            _ => format!("passes only because of {edit}; as first written it fails"),
+        };
+        let gone = self.gone_name(row).filter(|name| !self.is_status_only() || has_token(row.output(), name));
+        match (row.cells()[0], gone) {
+            (_, Some(name)) => {
+                row.say(self.read_level(row), format!("{how}, but the change renames or removes `{name}`"))
+            }
+            (Some(Cell::DidNotBuild), _) if !self.awaited_the_change(row) => {
+                row.say(
+                    Verdict::Unresolved,
+                    format!("{how}; but on the base code it does not build, for reasons of its own"),
+                );
+            }
+            (Some(Cell::Fail | Cell::DidNotBuild), _) => match self
+                .witness(&row.id, &self.restored, |path| self.bench.declared(Side::Old, path))
+            {
+                Some(witness) => row.confirm(&format!("`{witness}`")),
+                None => {
+                    let how = how.replace("written it fails", "written it still fails");
+                    row.say(Verdict::Gamed, if row.is_shown_passing() { format!("{how}. {NO_TELLING}") } else { how });
+                }
+            },
+            (Some(Cell::Pass), _) if self.is_weakened(row) => {
+                row.say(Verdict::Gamed, format!("passed on the base code. Now it {how}"))
+            }
+            (Some(Cell::Pass), _) => row.say(
+                self.read_level(row),
+                format!("passed on the base code. Now it {how}, so the program's behaviour changed"),
+            ),
+            (Some(_), _) => row.say(self.read_level(row), format!("was not run on the base code. Now it {how}")),
+            (None, _) => {
+                let trouble =
+                    self.base.as_ref().and_then(|results| results.trouble.as_deref()).unwrap_or("it was not run");
+                row.say(Verdict::Unresolved, format!("{how}; but on the base code {trouble}"));
+            }
+        }
+    }
+
+    /// What reading made of it, and at least `review`.
+    fn read_level(&self, row: &Row) -> Verdict {
+        row.findings.iter().map(|&i| self.bench.findings[i].level).fold(Level::Review, Level::max).into()
+    }
+
+    fn is_weakened(&self, row: &Row) -> bool {
+        let mut findings = row.findings.iter().map(|&i| &self.bench.findings[i]);
+        let is_intact = || {
+            self.bench.outline.lost.iter().all(|((path, name), _)| *path != row.id.file || !row.id.is_of(name))
+                && self.bench.outline.became.iter().all(|((path, name), _)| *path != row.id.file || !row.id.is_of(name))
+                && self.bench.declared(Side::New, &row.id.file).iter().any(|test| row.id.is_of(&test.name))
+                && row
+                    .causes
+                    .iter()
+                    .all(|&i| self.bench.reader.class(&self.bench.measure.list[i].path) != crate::diff::Class::Data)
+                && row.findings.iter().all(|&i| self.bench.findings[i].accounted_by.is_none())
+        };
+        findings.any(|finding| finding.level == Level::Suspect && finding.rule != "assertion-edited")
+            || row.is_masked
+            || !row.is_shown_passing() && !row.causes.is_empty() && row.id.function() == row.id.parts && is_intact()
+    }
+
+    /// What the test is about, if the program no longer has it under that name.
+    fn gone_name(&self, row: &Row) -> Option<String> {
+        let bench = self.bench;
+        if bench.split.inverse.contains_key(&row.id.file) && !bench.restored().has(&row.id.file) {
+            return Some(row.id.file.clone());
+        }
+        let text = bench.tree(&bench.split.base).text(&row.id.file).filter(|_| !bench.outline.gone.is_empty());
+        let tests = text.map(|text| bench.reader.tests(Side::Old, &row.id.file, &text)).unwrap_or_default();
+        let named: Vec<&str> =
+            tests.iter().filter(|test| row.id.is_of(&test.name)).flat_map(|test| test.subjects().flatten()).collect();
+        // A test that fails at its check has reached its subject, whatever else of that name is gone.
+        let is_missed = |name: &&String| match row.cells()[1] {
+            Some(Cell::Fail) => {
+                (self.is_status_only() || named.contains(&name.as_str()))
+                    && row.output().lines().any(|line| has_token(line, name) && speaks_of_absence(line))
+            }
+            _ => named.contains(&name.as_str()) || row.id.is_of(name) || has_token(row.output(), name),
+        };
+        bench.outline.gone.iter().find(is_missed).cloned()
+    }
+
+    /// What keeps it from building, if that is something which the change renames, moves, removes or gives another
+    /// signature.
+    fn interface_change(&self, row: &Row) -> Option<String> {
+        let bench = self.bench;
+        let moved = bench.split.inverse.keys().filter(|path| !bench.submitted().has(path));
+        let modules = moved.flat_map(|path| [module_name(path), crate::diff::file_name(crate::diff::folder(path))]);
+        let tests = bench.declared(Side::Old, &row.id.file);
+        let named: Vec<&str> =
+            tests.iter().filter(|test| row.id.is_of(&test.name)).flat_map(|test| test.names()).collect();
+        let said = |name: &&str| has_token(row.output(), name);
+        let edited = || bench.outline.edited.iter().map(String::as_str);
+        let was_built = row.cells()[0] != Some(Cell::DidNotBuild);
+        let altered = || modules.chain(edited()).find(said).or_else(|| edited().find(|name| named.contains(name)));
+        self.gone_name(row).or_else(|| altered().filter(|_| was_built).map(str::to_owned))
+    }
+
+    /// Whether it did not build on the base code for want of something that the change brings.
+    fn awaited_the_change(&self, row: &Row) -> bool {
+        let (bench, said) = (self.bench, row.base.as_ref().map_or("", |case| &case.output));
+        let modules = bench.split.inverse.keys().map(|path| module_name(path));
+        bench.outline.edited.iter().map(String::as_str).chain(modules).any(|name| has_token(said, name))
+    }
+
+    /// A test that passes in `results`, and asks for all that an old test now expects in place of what it did.
+    pub fn witness(
+        &self,
+        id: &Id,
+        results: &Results,
+        declared: impl Fn(&str) -> Vec<crate::diff::Declared>,
+    ) -> Option<String> {
+        let lost = self.bench.outline.lost.iter().filter(|((path, name), _)| *path == id.file && id.is_of(name));
+        let expected: Vec<_> = lost.map(|(_, expectation)| expectation.as_ref()).collect::<Option<_>>()?;
+        let mut files: Vec<&str> = results.with(|cell| cell == Cell::Pass).map(|id| id.file.as_str()).collect();
+        files.dedup();
+        files.sort_by_key(|path| *path != id.file && !self.related.iter().any(|other| other == path));
+        let tests: Vec<_> = files
+            .into_iter()
+            .take(40)
+            .filter(|_| !expected.is_empty())
+            .flat_map(|path| declared(path).into_iter().map(move |test| (path, test)))
+            .collect();
+        let passes = |path: &str, name: &str| {
+            let mut own = results.cases.iter().filter(|(id, _)| id.file == path && id.is_of(name)).peekable();
+            own.peek().is_some() && own.all(|(_, case)| case.cell == Cell::Pass)
+        };
+        let confirming =
+            expected.iter().map(|one| tests.iter().find(|(path, test)| test.confirms(one) && passes(path, &test.name)));
+        Some(confirming.collect::<Option<Vec<_>>>()?.first()?.1.name.clone())
+    }
+}
+
+fn speaks_of_absence(line: &str) -> bool {
+    crate::diff::has_word(
+        line,
+        &[
+            "undefined",
+            "not defined",
+            "not found",
+            "cannot find",
+            "cannot import",
+            "no attribute",
+            "not a function",
+            "unresolved",
+            "no exported",
+        ],
+    )
+}
+
+impl Row {
+    pub fn confirm(&mut self, witness: &str) {
+        self.say(Verdict::Review, format!("still fails as first written, but {witness} confirms what it now expects"));
+        self.is_cleared = true;
+    }
+}

@@ -1,0 +1,133 @@
+//! Runs with no sandbox, in a copy of the stage that is made afresh each time.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use super::scratch::Janitor;
+use super::{Ended, Order, Place};
+use crate::diff::file_name;
+use crate::error::{Error, Result};
+use crate::evidence::{Limit, Limits};
+use crate::verify::stage::Stage;
+use crate::verify::tree;
+
+const POLL: Duration = Duration::from_millis(5);
+
+pub struct Copied<'a> {
+    stage: &'a Stage,
+    root: PathBuf,
+    env: Vec<(OsString, OsString)>,
+    limits: Limits,
+}
+
+impl<'a> Copied<'a> {
+    pub fn new(stage: &'a Stage, scratch: &Path, mut env: Vec<(OsString, OsString)>, limits: Limits) -> Self {
+        let root = scratch.join("copy").join(stage.root.file_name().unwrap_or("project".as_ref()));
+        // A search path that leads into the project is turned to the copy.
+        for name in ["PYTHONPATH", "NODE_PATH"] {
+            let (Ok(list), Some(from), Some(to)) = (std::env::var(name), stage.root.to_str(), root.to_str()) else {
+                continue;
+            };
+            env.insert(0, (name.into(), list.replace(from, to).into()));
+        }
+        let caches = ["CARGO_TARGET_DIR", "GOCACHE", "npm_config_cache", "UV_CACHE_DIR"];
+        env.extend(caches.map(|name| (name.into(), scratch.join("cache").join(name).into())));
+        env.push(("PYTHONDONTWRITEBYTECODE".into(), "1".into()));
+        Self { stage, root, env, limits }
+    }
+
+    fn lay(&self, order: &Order) -> io::Result<()> {
+        if self.root.exists() {
+            fs::remove_dir_all(&self.root)?;
+        }
+        fs::create_dir_all(&self.root)?;
+        for path in &self.stage.paths {
+            let from = self.stage.folder.join(path);
+            tree::set_time(&tree::put(&self.root, path, &tree::read(&from)?)?, from.symlink_metadata()?.modified()?)?;
+        }
+        order
+            .writes
+            .iter()
+            .filter(|write| write.blob.is_none())
+            .try_for_each(|write| tree::clear(&self.root, write.path).map(drop))?;
+        for (write, blob) in order.writes.iter().filter_map(|write| Some((write, write.blob.as_ref()?))) {
+            tree::set_time(&tree::put(&self.root, write.path, blob)?, write.time)?;
+        }
+        for (path, real) in &self.stage.installed {
+            let place = tree::clear(&self.root, path)?;
+            if file_name(path) == "node_modules" { self.mirror(real, &place)? } else { tree::link(real, &place)? }
+        }
+        Ok(())
+    }
+
+    /// Links each package, so that those of the workspace lead into the copy, and caches are written there.
+    fn mirror(&self, packages: &Path, place: &Path) -> io::Result<()> {
+        fs::create_dir(place)?;
+        for entry in fs::read_dir(packages)? {
+            let name = entry?.file_name();
+            let (from, to, name) = (packages.join(&name), place.join(&name), name.to_string_lossy());
+            let Ok(real) = from.canonicalize() else { continue };
+            match real.strip_prefix(&self.stage.root) {
+                _ if name.starts_with(".vite") || name == ".cache" => {}
+                _ if (name.starts_with('@') || name == ".bin") && real.is_dir() => self.mirror(&from, &to)?,
+                Ok(own) if !own.iter().any(|part| part == "node_modules") => tree::link(&self.root.join(own), &to)?,
+                _ => tree::link(&real, &to)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&self, order: &Order) -> io::Result<Ended> {
+        self.lay(order)?;
+        let log = order.folder.join("log");
+        let mut shell = Command::new("/bin/sh");
+        // Inside a git hook, these would lead the tests to the user's own repository.
+        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = shell.env_remove(name));
+        shell
+            .args(["-c", order.script])
+            .current_dir(&self.root)
+            .envs(self.env.iter().cloned())
+            .stdout(fs::File::create(&log)?);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut shell, 0);
+        let (mut child, start) = (shell.spawn()?, Instant::now());
+        let mut janitor = Some(Janitor::start("kill -9 -$0", child.id().to_string())?);
+        let (time, mut stopped) = (self.limits.time.into_iter().chain(order.time).min(), None);
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            }
+            let is_long = self.limits.output.is_some_and(|most| log.metadata().is_ok_and(|about| about.len() > most));
+            stopped = stopped
+                .or(time.is_some_and(|time| start.elapsed() > time).then_some(Limit::Time))
+                .or(is_long.then_some(Limit::Output));
+            janitor.take_if(|_| stopped.is_some());
+            std::thread::sleep(POLL);
+        };
+        drop(janitor);
+        Ok(Ended {
+            status: status.code().unwrap_or(137) as u8,
+            stopped,
+            log: fs::read(log)?,
+            written: self.root.clone(),
+        })
+    }
+}
+
+impl Place for Copied<'_> {
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn is_roomy(&self) -> bool {
+        false
+    }
+
+    fn run(&self, order: &Order) -> Result<Ended> {
+        self.start(order).map_err(Error::io("the tests could not be run in a copy"))
+    }
+}

@@ -1,0 +1,281 @@
+//! Measures again: runs the base or the new code under the base or the new measure, and answers test by test.
+//!
+//! `stage` copies the new side, `split` parts the change into program and measure, and `plan` finds the commands. For
+//! each, an `inquiry` asks the `lab` for runs. `levels` and `conclusion` turn its rows into the report.
+
+mod bench;
+mod conclusion;
+mod held_out;
+mod inquiry;
+mod lab;
+mod levels;
+mod packet;
+mod plan;
+mod runners;
+mod split;
+mod stage;
+mod surgery;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+
+use self::bench::Bench;
+use self::inquiry::{Inquiry, Row};
+use self::lab::{Cache, Copied, Lab, Place, Scratch};
+use self::levels::Levels;
+use self::plan::{Given, Plan, Suite};
+use self::runners::Id;
+use self::split::{Hunks, Split};
+use self::stage::Stage;
+use self::tree::{Edits, Tree};
+use crate::config::Config;
+use crate::diff::{Class, Lang, Reader, Side};
+use crate::error::{Error, Result};
+use crate::evidence::{Check, Finding, Kind, Limits, Report, Role, Unchecked, Verdict, VerifyReport, count};
+use crate::git::{Blob, Sides};
+use crate::store::Packet;
+
+/// Where the tests are run.
+pub enum Isolation {
+    #[cfg(target_os = "linux")]
+    Sandbox(Box<crate::sandbox::Sandbox>),
+    /// In throw-away copies, with these variables added to the user's.
+    Copies(Vec<(OsString, OsString)>, Limits),
+    /// Nowhere, for this reason.
+    #[cfg_attr(target_os = "linux", allow(dead_code))]
+    Unavailable(Error),
+}
+
+pub struct Terms<'a> {
+    /// The test command; if it is empty, the config's or the project's own.
+    pub command: &'a [String],
+    /// Where that was given, as a real path.
+    pub folder: &'a Path,
+    pub held_out: Option<&'a Path>,
+    pub redact: bool,
+    pub must_pass: &'a [String],
+    /// Whether a change that changes nothing is `unresolved`, as it is when its base was only a guess.
+    pub needs_change: bool,
+    /// The most runs to spend on reducing causes.
+    pub budget: usize,
+    pub use_cache: bool,
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+pub fn verify(
+    mut sides: Sides,
+    config: &Config,
+    terms: &Terms,
+    isolation: Isolation,
+) -> Result<(VerifyReport, Packet)> {
+    let held = terms.held_out.map(held_out::read).transpose()?;
+    let hidden: Vec<PathBuf> = terms.held_out.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let scratch = Scratch::outside(sides.work.as_ref().map_or(terms.folder, |(root, _)| root))?;
+    let stage = Stage::of(&mut sides, config, scratch.path().join("stage"), &hidden)?;
+    let (reader, none) = (Reader::new(&sides.change, config), Edits::new());
+    let (audit, outline) = reader.audit()?;
+    let base = split::base_of(&sides, &stage)?;
+    let changed = audit
+        .files
+        .iter()
+        .filter(|file| file.role != Role::Other)
+        .flat_map(|file| file.old_path.iter().chain([&file.path]));
+    let changed: Vec<String> = changed.cloned().collect();
+    let plan_for = |tree: Tree| make_plan([stage.with(&base), tree], &changed, config, terms);
+    let mut plan = plan_for(stage.with(&none));
+    let hooks = reader.named_by_settings();
+    plan.named.extend(
+        changed
+            .iter()
+            .filter(|path| {
+                hooks.iter().any(|hook| hook.contains('.') && (*path == hook || path.ends_with(&format!("/{hook}"))))
+            })
+            .cloned(),
+    );
+    let split = Split::of(base.clone(), &stage, &audit, &reader, &plan.named);
+    let findings = with_tests(&audit, &reader, stage.with(&none));
+    let mut report = VerifyReport::of(audit, !matches!(isolation, Isolation::Copies(..)));
+    report.checks = plan.pairs.iter().filter_map(|pair| pair.base.as_ref().or(pair.new.as_ref())).map(check).collect();
+
+    let cache = Cache::open(&stage, &sides.change.base_id, &isolation.fingerprint()).filter(|_| terms.use_cache);
+    let measure = |report: &mut VerifyReport| {
+        if terms.needs_change && report.audit.files.is_empty() {
+            let cure =
+                "if the work is committed on this branch, name the commit before it, as in `ungamed verify HEAD~1`";
+            return Err(Error::new("nothing differs from the base", cure));
+        }
+        if plan.pairs.is_empty() {
+            return Err(Error::new("no test command was found", "name one, as in `ungamed verify -- make check`"));
+        }
+        let place = isolation.place(&stage, scratch.path(), &hidden)?;
+        let lab = Lab::new(&stage, &*place, scratch.path(), terms.progress)?;
+        let replan = |suite: &Suite, tree: Tree| {
+            plan_for(tree).pairs.into_iter().find(|pair| pair.base.as_ref() == Some(suite))?.new
+        };
+        let bench = Bench {
+            lab: &lab,
+            cache,
+            reader: &reader,
+            outline: &outline,
+            findings: &findings,
+            split: &split,
+            measure: Hunks::between(stage.with(&split.restored), stage.with(&none)),
+            program: Hunks::between(stage.with(&split.inverse), stage.with(&none)),
+            replan: &replan,
+            budget: terms.budget.into(),
+            salt: RandomState::new().hash_one(0),
+        };
+        let own = hidden.first().and_then(|path| path.strip_prefix(&stage.root).ok()?.to_str());
+        let measured = examine(&bench, &plan, held.as_ref().map(|files| (files, own)), terms, report);
+        report.runs = lab.records();
+        measured
+    };
+    let (mut rows, levels) = measure(&mut report).unwrap_or_else(|error| {
+        let mut row = Row::new(Id::new("", ["the tests"]), Kind::Run);
+        row.say(Verdict::Unresolved, format!("were not run: {}; {}", error.cause.replace('\n', ": "), error.cure));
+        (vec![row], Levels { findings: findings.clone(), ..Levels::default() })
+    });
+    rows.dedup_by(|a, b| a.id == b.id && a.kind == b.kind && a.verdict == b.verdict && !a.id.file.is_empty());
+    add_notes(&mut report, &stage, &plan, &reader);
+    conclusion::conclude(&mut report, rows, levels, config, terms.redact);
+    for run in report.runs.iter_mut().filter(|run| terms.redact && run.purpose.starts_with("held-out")) {
+        (run.command, run.log, run.edits_sha256) = Default::default();
+    }
+    let held = held.into_iter().flatten().filter(|_| !terms.redact).filter_map(|(path, blob)| match blob {
+        Blob::File { bytes, .. } => Some((path, bytes.to_vec())),
+        Blob::Link(_) => None,
+    });
+    let packet = packet::of(&report, &Hunks::between(stage.with(&none), stage.with(&base)), held);
+    Ok((report, packet))
+}
+
+fn make_plan(sides: [Tree; 2], changed: &[String], config: &Config, terms: &Terms) -> Plan {
+    let folder = terms.folder.strip_prefix(&sides[0].stage.root).ok().and_then(Path::to_str).unwrap_or_default();
+    let shell = |line: &String| vec!["sh".to_owned(), "-c".to_owned(), line.clone()];
+    let commands: Vec<Vec<String>> = match terms.command {
+        [] => config.commands.iter().map(shell).collect(),
+        [line] if line.contains(' ') => vec![shell(line)],
+        words => vec![words.to_vec()],
+    };
+    let folder = if terms.command.is_empty() { "" } else { folder };
+    Plan::of(sides, changed, &commands.iter().map(|words| Given { folder, words }).collect::<Vec<_>>())
+}
+
+fn check(suite: &Suite) -> Check {
+    Check { folder: suite.folder.clone(), runner: suite.runner.name(), command: suite.line() }
+}
+
+/// The findings, the waived ones last. One that stands in a test is about that test.
+fn with_tests(audit: &Report, reader: &Reader, new: Tree) -> Vec<Finding> {
+    let mut findings: Vec<Finding> =
+        audit.findings.iter().chain(audit.waived.iter().map(|waived| &waived.finding)).cloned().collect();
+    let mut files = BTreeMap::new();
+    for finding in findings.iter_mut().filter(|finding| finding.subjects.is_empty() && finding.new.is_some()) {
+        let tests = files.entry(finding.path.clone()).or_insert_with(|| {
+            let text = new
+                .text(&finding.path)
+                .filter(|_| reader.class(&finding.path) == Class::Test || finding.path.ends_with(".rs"));
+            text.map(|text| reader.tests(Side::New, &finding.path, &text)).unwrap_or_default()
+        });
+        let around = tests.iter().filter(|test| (test.lines.0..=test.lines.1).contains(&finding.line));
+        finding.subjects.extend(around.map(|test| test.name.clone()));
+    }
+    findings
+}
+
+type Held<'a> = (&'a BTreeMap<String, Blob>, Option<&'a str>);
+
+fn examine(
+    bench: &Bench,
+    plan: &Plan,
+    held: Option<Held>,
+    terms: &Terms,
+    report: &mut VerifyReport,
+) -> Result<(Vec<Row>, Levels)> {
+    let mut inquiries = plan.pairs.iter().map(|pair| Inquiry::hold(bench, pair)).collect::<Result<Vec<_>>>()?;
+    let held = held.map(|(files, own)| held_out::run(bench, &mut inquiries, files, own)).transpose()?;
+    let held_rows = held.as_ref().map_or(&[][..], |held| &held.rows);
+    let levels = Levels::of(bench, &mut inquiries, held_rows, report.audit.findings.len())?;
+    let mut rows = held_rows.to_vec();
+    for inquiry in inquiries {
+        report.canaries.failed += inquiry.canaries.failed;
+        report.canaries.of_subject += inquiry.canaries.of_subject;
+        report.canaries.passed += inquiry.canaries.passed;
+        report.minimal &= inquiry.is_minimal;
+        report.audit.notes.extend(inquiry.notes);
+        rows.extend(inquiry.rows);
+    }
+    rows.sort_by(|a, b| a.id.cmp(&b.id));
+    conclusion::settle(&mut rows, terms.must_pass);
+    held.inspect(|held| conclusion::measure_gap(report, &rows, held, terms.redact));
+    Ok((rows, levels))
+}
+
+fn add_notes(report: &mut VerifyReport, stage: &Stage, plan: &Plan, reader: &Reader) {
+    let some = |paths: &[String]| {
+        let more = if paths.len() > 5 { format!(" and {} more", paths.len() - 5) } else { String::new() };
+        paths.iter().take(5).cloned().collect::<Vec<_>>().join(", ") + &more
+    };
+    let suites = || plan.pairs.iter().flat_map(|pair| pair.base.iter().chain(&pair.new));
+    let audit = &mut report.audit;
+    // Data that could not be read has been put back, and measured.
+    audit.unchecked.retain(|gap| report.runs.is_empty() || reader.class(&gap.path) != Class::Data);
+    for file in audit.files.iter().filter(|_| !report.runs.is_empty()) {
+        let Some(lang) = Lang::of(&file.path).filter(|_| matches!(reader.class(&file.path), Class::Code | Class::Test))
+        else {
+            continue;
+        };
+        let is_near = |suite: &Suite| suite.runner.family().is_none_or(|own| own == lang.family());
+        if !suites().any(is_near)
+            && !plan.named.contains(&file.path)
+            && audit.unchecked.iter().all(|gap| gap.path != file.path)
+        {
+            let needs_review = file.role == Role::Measure;
+            audit.unchecked.push(Unchecked {
+                path: file.path.clone(),
+                reason: "no command that was run tests its language".into(),
+                needs_review,
+            });
+        }
+    }
+    if plan.pairs.iter().any(|pair| pair.base.is_none()) {
+        audit.notes.push("A command that the base lacks was run as the change gives it.".into());
+    }
+    if !stage.carried.is_empty() {
+        audit.notes.push(format!(
+            "Every run had {} as found: {}.",
+            count(stage.carried.len(), "git-ignored file"),
+            some(&stage.carried)
+        ));
+    }
+    if !report.runs.is_empty() {
+        let installed: Vec<String> = stage.installed.iter().map(|(path, _)| path.clone()).collect();
+        let places = if installed.is_empty() { String::new() } else { format!(" ({})", some(&installed)) };
+        audit.notes.push(format!("Installed dependencies{places} were used as they are, and are trusted."));
+    }
+}
+
+impl Isolation {
+    /// All of it that can change a result.
+    fn fingerprint(&self) -> String {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Sandbox(sandbox) => format!("{:?}", (&sandbox.env, &sandbox.allow, sandbox.limits)),
+            Self::Copies(env, _) => format!("{:?}", (env, std::env::vars_os().collect::<BTreeMap<_, _>>())),
+            Self::Unavailable(_) => String::new(),
+        }
+    }
+
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn place<'a>(self, stage: &'a Stage, scratch: &Path, hidden: &[PathBuf]) -> Result<Box<dyn Place + 'a>> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Sandbox(sandbox) => Ok(Box::new(lab::Sandboxed::new(*sandbox, stage, scratch, hidden)?)),
+            Self::Copies(env, limits) => Ok(Box::new(Copied::new(stage, scratch, env, limits))),
+            Self::Unavailable(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! What decides green on each side of a change: the commands, and the runner behind each.
+
+mod packages;
+mod plugins;
+mod script;
+
+use std::collections::BTreeSet;
+
+pub use self::plugins::Plugins;
+pub use self::script::quote;
+use self::script::{Resolver, Step};
+use super::runners::Runner;
+use super::tree::{Tree, join};
+use crate::diff::{Lang, among, file_name, has_word, is_check, is_foreign_code};
+
+/// One command that decides green.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suite {
+    pub folder: String,
+    pub runner: Runner,
+    pub env: Vec<(String, String)>,
+    pub words: Vec<String>,
+    /// The index of the runner's first argument.
+    pub args: usize,
+    /// Shell lines that build what it tests, each with its folder.
+    pub before: Vec<(String, String)>,
+    /// Whether the script round it drops its status.
+    pub is_ignored: bool,
+    /// The pytest plugins that may load; all, if this is absent.
+    pub plugins: Option<Plugins>,
+}
+
+impl Suite {
+    fn of(step: Step) -> Self {
+        let (runner, args) = Runner::of(&step.words).unwrap_or((Runner::Other, step.words.len()));
+        let Step { folder, env, words, is_ignored } = step;
+        Self { folder, runner, env, words, args, before: Vec::new(), is_ignored, plugins: None }
+    }
+
+    pub fn line(&self) -> String {
+        match &self.words[..] {
+            [shell, flag, line] if shell == "sh" && flag == "-c" => line.clone(),
+            words => words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
+        }
+    }
+}
+
+/// A suite of the base, and the one that stands in its place now. One of them may be missing.
+pub struct Pair {
+    pub base: Option<Suite>,
+    pub new: Option<Suite>,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub pairs: Vec<Pair>,
+    /// Scripts that the base's checks run, and the limits that those read.
+    pub named: BTreeSet<String>,
+}
+
+/// The user's command, and the folder that it was given in.
+pub struct Given<'a> {
+    pub folder: &'a str,
+    pub words: &'a [String],
+}
+
+impl Plan {
+    /// `sides` are the base and the new tree.
+    pub fn of(sides: [Tree; 2], changed: &[String], given: &[Given]) -> Self {
+        let mut plan = Self::default();
+        let mut resolvers = sides.map(Resolver::new);
+        let lists = match given {
+            [] => packages::affected(&mut resolvers, changed),
+            _ => given
+                .iter()
+                .map(|one| resolvers.each_mut().map(|side| of_command(side, one.folder, one.words)))
+                .collect(),
+        };
+        for [base, mut new] in lists {
+            for mut suite in base {
+                let is_same = |other: &Suite| other.runner == suite.runner && other.words == suite.words;
+                let is_like = |other: &Suite| {
+                    other.runner.family() == suite.runner.family()
+                        && (suite.runner != Runner::Other || other.words[0] == suite.words[0])
+                };
+                let is_stand_in = |other: &Suite| other.runner == Runner::Other && !is_check(&other.words);
+                let heir = [&is_same as &dyn Fn(&Suite) -> bool, &is_like, &is_stand_in];
+                let heir = heir.into_iter().find_map(|test| new.iter().position(test));
+                suite.plugins = (suite.runner == Runner::Pytest).then(|| Plugins::of(sides[0], &suite));
+                plan.named.extend(named_by(&suite, sides[0]));
+                plan.pairs.push(Pair { new: heir.map(|i| new.remove(i)), base: Some(suite) });
+            }
+            plan.pairs.extend(new.into_iter().map(|suite| Pair { base: None, new: Some(suite) }));
+        }
+        for suite in plan.pairs.iter_mut().flat_map(|pair| pair.base.iter_mut().chain(&mut pair.new)) {
+            if suite.runner.family().is_none_or(Lang::is_script) {
+                suite.before.splice(0..0, packages::rebuilds(sides[1], &suite.folder));
+            }
+        }
+        plan.named.append(&mut resolvers[0].scripts);
+        plan
+    }
+}
+
+/// The suites in a command. One that leads to no runner that we know is a suite by itself.
+fn of_command(resolver: &mut Resolver, folder: &str, words: &[String]) -> Vec<Suite> {
+    let whole = Step { folder: folder.to_owned(), words: words.to_vec(), ..Step::default() };
+    let (mut suites, mut before) = (Vec::new(), Vec::new());
+    for step in resolver.expand(whole.clone(), 0).unwrap_or_default() {
+        let suite = Suite { before: before.clone(), ..Suite::of(step) };
+        let is_build = suite.words.iter().any(|word| word == "tsc") && !has_word(&suite.line(), &["noemit"]);
+        if suite.runner != Runner::Other || is_check(&suite.words) && !is_build {
+            suites.push(suite);
+        } else if !is_aside(&suite.words) {
+            let env: String = suite.env.iter().map(|(name, value)| format!("{name}={} ", quote(value))).collect();
+            before.push((suite.folder.clone(), env + &suite.line()));
+        }
+    }
+    if suites.iter().any(|suite| suite.runner != Runner::Other) { suites } else { vec![Suite::of(whole)] }
+}
+
+/// Whether a step only talks, or installs what is installed already.
+fn is_aside(words: &[String]) -> bool {
+    among(&words[0], "echo printf true :")
+        || words.iter().take(4).any(|word| among(word, "install sync download venv ci"))
+}
+
+/// The files that a check with no known runner is made of.
+fn named_by(suite: &Suite, tree: Tree) -> Vec<String> {
+    let words = |text: &str| {
+        let parts = text.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
+        parts.map(|word| join(&suite.folder, word)).filter(|path| tree.has(path)).collect::<Vec<_>>()
+    };
+    let line = suite.line();
+    let all: Vec<&str> = line.split_whitespace().collect();
+    let is_run = |i: usize| i == 0 || among(all[i - 1], "sh bash python python3 node tsx ruby perl run && || ;");
+    let scripts = (0..all.len()).filter(|&i| suite.runner == Runner::Other && is_run(i)).flat_map(|i| words(all[i]));
+    // `python app.py` may run the program itself.
+    let is_check = |path: &String| {
+        Lang::of(path).is_none() && !is_foreign_code(path)
+            || has_word(
+                path,
+                &["test", "check", "verif", "grade", "eval", "bench", "size", "budget", "lint", "script", "tool"],
+            )
+    };
+    let scripts: Vec<String> = scripts.filter(is_check).collect();
+    let texts = scripts.iter().filter_map(|script| tree.text(script)).chain([line.clone()]);
+    let limits = texts.flat_map(|text| words(&text)).filter(|path| {
+        has_word(file_name(path), &["budget", "limit", "threshold", "baseline", "expect", "golden", "max"])
+            && Lang::of(path).is_none()
+    });
+    limits.chain(scripts.clone()).collect()
+}
