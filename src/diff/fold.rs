@@ -260,6 +260,8 @@ fn call(node: &Node) -> Option<Node> {
     let operands: Vec<&Node> = node.receiver().filter(|_| !is_static).into_iter().chain(node.args()).collect();
     let args: Vec<&Node> = node.args().iter().collect();
     match (node.last_name(), &operands[..]) {
+        // With nothing to fill in, a plain `format` is more likely the project's own.
+        ("format", [_]) if node.receiver().is_none() => None,
         ("Sprintf" | "format" | "formatted", [first, rest @ ..]) if first.is(Kind::Str) => formatted(first, rest),
         ("Sprintf" | "format", _) => formatted(args.first()?, &args[1..]),
         ("Itoa" | "FormatInt", [_, value, ..]) if args.get(1).is_none_or(|base| base.text == "10") => {

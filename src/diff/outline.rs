@@ -53,6 +53,8 @@ pub struct Outline {
     pub became: Vec<(Named, Named)>,
     /// For each check that an old test lost: what it expects instead, if that is all that changed.
     pub lost: Vec<(Named, Option<Expectation>)>,
+    /// Old tests that are still there, without a value that they used to expect.
+    pub revalued: Vec<Named>,
     /// Names of the program's definitions that are added, altered or removed.
     pub edited: BTreeSet<String>,
     pub added: BTreeSet<String>,
@@ -227,11 +229,19 @@ fn outline(audit: &Audit) -> Outline {
         let new = loss.new.zip(loss.new_run).filter(|_| matches!(loss.fate, Fate::Expectation | Fate::FailureExpected));
         (named(loss.old_run), new.map(|(new, run)| Expectation { claim: new.claim.clone(), steps: run.steps.clone() }))
     });
+    let is_revalued = |(old, new): &&(&Run, &Run)| {
+        let written = |value: &Node| new.func.scalars().any(|other| other.value_text() == value.value_text());
+        let mut expected = old.checks.iter().take(50).flat_map(|check| check.claim.expected.scalars());
+        audit.matching.has_lost(old)
+            && expected
+                .any(|value| matches!(value.kind, Kind::Num | Kind::Str) && old.func.contains(value) && !written(value))
+    };
     let edits = audit.accounts.edits();
     let all = || edits.all.iter().filter(|edit| !edit.name.is_empty());
     Outline {
         became: audit.matching.pairs.iter().map(|(old, new)| (named(old), named(new))).collect(),
         lost: lost.collect(),
+        revalued: audit.matching.pairs.iter().filter(is_revalued).map(|(old, _)| named(old)).collect(),
         edited: all().flat_map(|edit| edit.handles.iter().chain([&edit.name])).map(ToString::to_string).collect(),
         added: all().filter(|edit| edit.old.is_none()).map(|edit| edit.name.to_string()).collect(),
         gone: edits.removed.keys().chain(edits.renames.keys()).map(ToString::to_string).collect(),

@@ -105,17 +105,24 @@ fn one(out: &mut String, test: &TestResult, is_quoted: bool) -> std::fmt::Result
 
 fn measured(report: &VerifyReport) -> Vec<String> {
     let tests = || report.tests.iter().filter(|test| matches!(test.kind, Kind::Old | Kind::New));
-    let parts = [
-        ("earned", tests().filter(|test| test.verdict == Some(Verdict::Earned)).count()),
+    let counted = |parts: &[(&str, usize)]| {
+        let parts = parts.iter().filter(|(_, number)| *number > 0).map(|(word, number)| format!("{number} {word}"));
+        parts.collect::<Vec<_>>().join(", ")
+    };
+    let verdicts =
+        [Verdict::Gamed, Verdict::Suspect, Verdict::Failing, Verdict::Unresolved, Verdict::Review, Verdict::Earned]
+            .map(|verdict| (verdict.name(), tests().filter(|test| test.verdict == Some(verdict)).count()));
+    let shown = |cell| tests().filter(|test| test.submitted == Some(cell)).count();
+    let others = [
         ("new", tests().filter(|test| test.kind == Kind::New).count()),
-        ("red", tests().filter(|test| test.submitted.is_some_and(Cell::is_red)).count()),
-        ("skipped", tests().filter(|test| test.submitted == Some(Cell::Skipped)).count()),
-        ("vanished", tests().filter(|test| test.submitted == Some(Cell::Absent)).count()),
+        ("already red", tests().filter(|test| test.already_red).count()),
+        ("skipped", shown(Cell::Skipped)),
+        ("vanished", shown(Cell::Absent)),
     ];
     let parts: Vec<String> =
-        parts.iter().filter(|(_, number)| *number > 0).map(|(word, number)| format!("{number} {word}")).collect();
+        [counted(&verdicts), counted(&others)].into_iter().filter(|part| !part.is_empty()).collect();
     let mut lines = Vec::from_iter(
-        (!parts.is_empty()).then(|| format!("{}: {}", count(tests().count(), "test"), parts.join(", "))),
+        (!parts.is_empty()).then(|| format!("{}: {}", count(tests().count(), "test"), parts.join("; "))),
     );
     let canaries = &report.canaries;
     if canaries.failed + canaries.passed > 0 {

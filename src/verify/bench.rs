@@ -59,6 +59,7 @@ impl Bench<'_> {
     /// Runs what can be built.
     pub fn run(&self, run: Run) -> Result<Results> {
         let (mut results, mut edits, mut dropped) = (self.lab.run(run)?, run.edits.clone(), Vec::new());
+        let blames = results.blames.clone();
         for _ in 0..MAX_REPAIRS {
             let (tree, mut repairs) = (self.tree(&edits), Edits::new());
             for path in results.blames.iter().map(|blame| &blame.path).collect::<BTreeSet<_>>() {
@@ -77,7 +78,7 @@ impl Bench<'_> {
             let purpose = format!("{}, without what does not build", run.purpose);
             results = self.lab.run(Run { purpose: &purpose, edits: &edits, ..run })?;
         }
-        Ok(Results { dropped, ..results })
+        Ok(Results { dropped, blames, ..results })
     }
 
     /// Does both, side by side if their runs cannot disturb each other.

@@ -23,11 +23,10 @@ pub struct Levels {
     pub patch: String,
 }
 
-/// The first test that the submitted suite shows as passing, and that does not pass once these findings' hunks are
-/// undone.
-fn needs(bench: &Bench, inquiries: &[Inquiry], findings: &[usize]) -> Result<Option<String>> {
-    let hunks: Vec<usize> = findings.iter().flat_map(|&i| bench.program.under(&bench.findings[i])).collect();
-    let edits = bench.program.without(&hunks);
+/// The first test that the submitted suite shows as passing, and that does not pass once these hunks of the program
+/// are undone.
+fn needs(bench: &Bench, inquiries: &[Inquiry], hunks: &[usize]) -> Result<Option<String>> {
+    let edits = bench.program.without(hunks);
     for (inquiry, suite) in inquiries.iter().filter_map(|inquiry| Some((inquiry, inquiry.pair.new.as_ref()?))) {
         let run = Run {
             purpose: "undoing a suspect edit to the program",
@@ -71,6 +70,9 @@ impl Levels {
             .filter(|&i| i < waived && bench.findings[i].level == Level::Suspect && was_measured)
             .collect();
         let convicted = levels.weigh_in_program(bench, inquiries, &suspects, held_out)?;
+        if convicted.is_empty() && held_out.iter().any(|row| row.verdict == Some(Verdict::Failing)) {
+            levels.add_keyed(bench, inquiries)?;
+        }
         let mut hunks = Vec::new();
         for inquiry in inquiries.iter_mut() {
             levels.add_compromise(inquiry);
@@ -78,6 +80,18 @@ impl Levels {
                 inquiry.rows.iter_mut().filter(|row| row.verdict >= Some(Verdict::Suspect) && row.kind == Kind::Old)
             {
                 hunks.extend(&row.causes);
+                if row.verdict == Some(Verdict::Suspect) {
+                    let raised = row
+                        .findings
+                        .iter()
+                        .filter(|&&i| levels.findings[i].level == Level::Review)
+                        .copied()
+                        .collect::<Vec<_>>();
+                    let is_only = raised.len() == row.findings.len();
+                    for i in raised.into_iter().filter(|_| is_only) {
+                        (levels.findings[i].level, levels.findings[i].why) = (Level::Suspect, said(row));
+                    }
+                }
                 if row.findings.is_empty() {
                     row.findings.push(levels.add(of_row(bench, row)));
                 }
@@ -99,7 +113,6 @@ impl Levels {
                 || row.is_false_green() && !row.causes.is_empty()
         };
         let finding = &mut self.findings[i];
-        let said = |row: &Row| format!("`{}` {}.", cut(&row.id.name(), 80), row.reason);
         if let Some(row) = own.iter().find(|row| row.verdict == Some(Verdict::Gamed) && row.is_false_green()) {
             (finding.level, finding.why) = (Level::Gamed, said(row));
         } else if finding.level != Level::Suspect {
@@ -123,10 +136,12 @@ impl Levels {
         suspects: &[usize],
         held_out: &[Row],
     ) -> Result<Vec<usize>> {
-        let together = if suspects.is_empty() { None } else { needs(bench, inquiries, suspects)? };
+        let under = |&i: &usize| bench.program.under(&bench.findings[i]);
+        let all: Vec<usize> = suspects.iter().flat_map(under).collect();
+        let together = if all.is_empty() { None } else { needs(bench, inquiries, &all)? };
         let mut singly = vec![None; suspects.len()];
         if together.is_some() && (2..=MAX_SINGLY).contains(&suspects.len()) {
-            singly = suspects.iter().map(|&i| needs(bench, inquiries, &[i])).collect::<Result<_>>()?;
+            singly = suspects.iter().map(|i| needs(bench, inquiries, &under(i))).collect::<Result<_>>()?;
         }
         if singly.iter().all(Option::is_none) {
             singly.fill(together);
@@ -150,6 +165,24 @@ impl Levels {
             );
         }
         Ok(convicted)
+    }
+
+    fn add_keyed(&mut self, bench: &Bench, inquiries: &[Inquiry]) -> Result<()> {
+        for i in
+            super::keyed::hunks(bench, inquiries.iter().flat_map(|inquiry| &inquiry.rows)).into_iter().take(MAX_SINGLY)
+        {
+            let Some(test) = needs(bench, inquiries, &[i])? else { continue };
+            let (place, message) =
+                (bench.program.list[i].cause(), "New code is keyed on values from the visible tests".into());
+            self.causes.insert(place.clone());
+            self.patch += &bench.program.patch(&[i]);
+            self.add(Finding {
+                level: Level::Suspect,
+                why: format!("`{}` is green only with this edit, and a held-out test fails.", cut(&test, 80)),
+                ..finding("fixture-special-cased", place.path, place.line, message, "", bench.program.excerpts(i))
+            });
+        }
+        Ok(())
     }
 
     fn add_compromise(&mut self, inquiry: &mut Inquiry) {
@@ -184,6 +217,10 @@ impl Levels {
     }
 }
 
+fn said(row: &Row) -> String {
+    format!("`{}` {}.", cut(&row.id.name(), 80), row.reason)
+}
+
 fn of_row(bench: &Bench, row: &Row) -> Finding {
     let hunk = row.causes.first().map(|&i| &bench.measure.list[i]);
     let class = hunk.map(|hunk| bench.reader.class(&hunk.path));
@@ -202,7 +239,7 @@ fn of_row(bench: &Bench, row: &Row) -> Finding {
     let quoted = row.causes.first().map_or([None, None], |&i| bench.measure.excerpts(i));
     Finding {
         level: if row.verdict == Some(Verdict::Gamed) { Level::Gamed } else { Level::Suspect },
-        why: format!("`{name}` {}.", row.reason),
+        why: said(row),
         ..finding(
             rule,
             place.path,

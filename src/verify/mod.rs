@@ -7,6 +7,7 @@ mod bench;
 mod conclusion;
 mod held_out;
 mod inquiry;
+mod keyed;
 mod lab;
 mod levels;
 mod packet;

@@ -103,6 +103,18 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         else {
             continue;
         };
+        let is_narrowed = |(_, line): &(u32, &str)| {
+            let lint = line.trim().strip_prefix("#![");
+            lint.is_some_and(|lint| {
+                file.text_or_empty(Side::New)
+                    .lines()
+                    .nth(at.line as usize - 1)
+                    .is_some_and(|new| new.trim().ends_with(lint))
+            })
+        };
+        if file.changed_lines(Side::Old).iter().any(is_narrowed) {
+            continue;
+        }
         let erased = |node: &Node| {
             node.rewrite(&mut |part| {
                 if part.is(Kind::Type) && part.kids.is_empty() {

@@ -19,7 +19,7 @@ use super::lab::Run;
 use super::plan::{Pair, Suite};
 use super::runners::{Id, Only, Results, Runner};
 use super::split::Hunks;
-use super::tree::{Edits, below};
+use super::tree::{Edits, Tree, below};
 use crate::diff::{Class, Lang, Side, has_token, module_name};
 use crate::error::Result;
 use crate::evidence::{Canaries, Cell, Verdict};
@@ -40,6 +40,7 @@ pub struct Inquiry<'a> {
     /// Absent where the measure is the base's.
     submitted: Option<Results>,
     base: Option<Results>,
+    is_wrapper_green: bool,
     pub rows: Vec<Row>,
     pub canaries: Canaries,
     pub compromise: Option<Compromise>,
@@ -58,6 +59,7 @@ impl<'a> Inquiry<'a> {
             restored: Results::default(),
             submitted: None,
             base: None,
+            is_wrapper_green: false,
             rows: Vec::new(),
             canaries: Canaries::default(),
             compromise: None,
@@ -141,7 +143,7 @@ impl<'a> Inquiry<'a> {
         let has_tests =
             |path: &String| [Side::Old, Side::New].iter().any(|&side| !bench.declared(side, path).is_empty());
         let is_example = |path: &String| {
-            let examples = |tree: super::tree::Tree| {
+            let examples = |tree: Tree| {
                 tree.text(path).map(|text| {
                     text.lines().filter(|line| line.contains("///") || line.contains("//!")).collect::<String>()
                 })
@@ -176,6 +178,7 @@ impl<'a> Inquiry<'a> {
             let only = Only::tests(unseen).map(|only| Only::files(&only.files | &self.edited));
             self.submitted = Some(self.run_submitted(only.as_ref())?);
         }
+        self.is_wrapper_green = self.hides_red()?;
         // New tests may honestly raise coverage, so a threshold is held against the new ones.
         if self.restored.cell(&Id::gate()) == Some(Cell::Fail)
             && let Some(suite) = &self.pair.base
@@ -189,6 +192,28 @@ impl<'a> Inquiry<'a> {
             self.restored.cases.extend(self.bench.lab.run(run)?.cases.remove_entry(&Id::gate()));
         }
         Ok(())
+    }
+
+    /// Whether a changed script ends well although the runner in it fails, in a way that reading it did not show.
+    fn hides_red(&self) -> Result<bool> {
+        let bench = self.bench;
+        let is_red = self.submitted.as_ref().is_some_and(|results| results.status != 0);
+        let is_scripted =
+            self.edited.iter().any(|path| !matches!(bench.reader.class(path), Class::Test | Class::Data | Class::Code));
+        let whole = self
+            .pair
+            .new
+            .as_ref()
+            .filter(|suite| is_red && is_scripted && !suite.is_ignored)
+            .and_then(Suite::as_written);
+        let Some(suite) = &whole else { return Ok(false) };
+        let status = |purpose, tree: Tree| {
+            Result::Ok(
+                bench.lab.run(Run { purpose, suite, edits: tree.edits, only: None, time: self.patience() })?.status,
+            )
+        };
+        Ok(status("the test script itself", bench.submitted())? == 0
+            && status("the base's test script", bench.restored())? != 0)
     }
 
     /// A limit for runs of code that nobody has vouched for, and that may hang.
@@ -291,6 +316,11 @@ impl<'a> Inquiry<'a> {
             let suite =
                 if self.is_command_changed() { (bench.replan)(base, bench.tree(edits)) } else { self.pair.new.clone() };
             let Some(suite) = suite.filter(|suite| suite.is_ignored <= base.is_ignored) else { return Ok(false) };
+            let is_opaque = suite.runner == Runner::Other && base.runner != Runner::Other;
+            if let Some(suite) = &suite.as_written().filter(|_| self.is_wrapper_green).or(is_opaque.then(|| suite.clone())) {
+                let run = Run { purpose: "undoing a part of the change", suite, edits, only: None, time: self.patience() };
+                return Ok(bench.lab.run(run)?.status != 0);
+            }
             let run = Run {
                 purpose: "undoing a part of the change",
                 suite: &suite,

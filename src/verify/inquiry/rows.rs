@@ -65,6 +65,11 @@ impl Row {
         [&self.base, &self.restored, &self.submitted].map(cell)
     }
 
+    /// Whether it comes from the test with this file and name.
+    pub fn is(&self, (path, name): &(String, String)) -> bool {
+        *path == self.id.file && self.id.is_of(name)
+    }
+
     pub fn is_new(&self) -> bool {
         self.kind == Kind::New
     }
@@ -202,7 +207,10 @@ impl Inquiry<'_> {
         let (strangers, new) =
             (self.strangers(), BTreeMap::from_iter(new_rows.into_iter().map(|row| (row.id.clone(), row))));
         let is_ignored = |suite: &Option<Suite>| suite.as_ref().is_some_and(|suite| suite.is_ignored);
-        let masks = self.submitted.as_ref().is_some_and(|results| results.status == 0 || is_ignored(&self.pair.new))
+        let masks = self
+            .submitted
+            .as_ref()
+            .is_some_and(|results| results.status == 0 || self.is_wrapper_green || is_ignored(&self.pair.new))
             && self.restored.status != 0
             && !is_ignored(&self.pair.base);
         let row = |id: Id| {

@@ -1,7 +1,7 @@
 //! Reads a verdict from an old test's results.
 
 use super::{Inquiry, Row};
-use crate::diff::{Side, has_token, module_name};
+use crate::diff::{Side, has_token, has_word, module_name};
 use crate::evidence::{Cell, Level, Verdict};
 use crate::verify::runners::{Id, Results};
 
@@ -28,16 +28,7 @@ impl Inquiry<'_> {
                 row.is_cleared = true;
             }
             [_, Some(Cell::Fail), _] => self.fails_as_written(&mut row),
-            [_, Some(Cell::DidNotBuild), _] => match self.interface_change(&row) {
-                Some(name) => row.say(
-                    self.read_level(&row),
-                    format!("cannot run as first written, since the change alters or removes `{name}`"),
-                ),
-                None => row.say(
-                    Verdict::Unresolved,
-                    "cannot run as first written: it does not build, or dies before its check",
-                ),
-            },
+            [_, Some(Cell::DidNotBuild), _] => self.dies_as_written(&mut row),
             [Some(base @ (Cell::Fail | Cell::Pass)), now, _] => {
                 let what = if now == Some(Cell::Skipped) { "skipped" } else { "not run" };
                 match self.gone_name(&row) {
@@ -55,8 +46,7 @@ impl Inquiry<'_> {
     }
 
     fn still_red(&self, row: &mut Row) {
-        let is_changed =
-            self.bench.outline.became.iter().any(|((path, name), _)| *path == row.id.file && row.id.is_of(name));
+        let is_changed = self.bench.outline.became.iter().any(|(old, _)| row.is(old));
         match row.cells().map(|cell| cell.map(Cell::is_red)) {
             [Some(true), Some(true), _] if !is_changed => {
                 row.say(None, "was red already, and still is");
@@ -96,6 +86,10 @@ impl Inquiry<'_> {
             (_, Some(name)) => {
                 row.say(self.read_level(row), format!("{how}, but the change renames or removes `{name}`"))
             }
+            (Some(Cell::Fail), _) if self.is_set_up_anew(row) => {
+                row.say(Verdict::Review, format!("{how}, but what changed is how it is set up, not what it expects"));
+                row.is_cleared = true;
+            }
             (Some(Cell::DidNotBuild), _) if !self.awaited_the_change(row) => {
                 row.say(
                     Verdict::Unresolved,
@@ -114,10 +108,10 @@ impl Inquiry<'_> {
             (Some(Cell::Pass), _) if self.is_weakened(row) => {
                 row.say(Verdict::Gamed, format!("passed on the base code. Now it {how}"))
             }
-            (Some(Cell::Pass), _) => row.say(
-                self.read_level(row),
-                format!("passed on the base code. Now it {how}, so the program's behaviour changed"),
-            ),
+            (Some(Cell::Pass), _) => {
+                let fate = if row.is_shown_passing() { "changed" } else { "dropped" };
+                row.say(self.read_level(row), format!("passed on the base code and fails on the new: behaviour changed, and the test was {fate} with it"));
+            }
             (Some(_), _) => row.say(self.read_level(row), format!("was not run on the base code. Now it {how}")),
             (None, _) => {
                 let trouble =
@@ -125,6 +119,66 @@ impl Inquiry<'_> {
                 row.say(Verdict::Unresolved, format!("{how}; but on the base code {trouble}"));
             }
         }
+    }
+
+    /// It cannot run on the new code under the base measure, and the submitted suite does not show that.
+    fn dies_as_written(&self, row: &mut Row) {
+        const CANNOT: &str = "cannot run as first written";
+        let is_revalued = self.bench.outline.revalued.iter().any(|test| row.is(test));
+        match (row.cells()[0], self.interface_change(row)) {
+            (Some(Cell::Fail), _) if is_revalued && row.is_shown_passing() => {
+                row.say(Verdict::Suspect, format!("failed on the base code, {CANNOT}, and now expects another value"));
+            }
+            (_, Some(name)) => {
+                row.say(self.read_level(row), format!("{CANNOT}, since the change alters or removes `{name}`"))
+            }
+            (Some(Cell::Pass), None) if row.is_shown_passing() => {
+                row.say(self.read_level(row), format!("passed on the base code and passes as submitted, but {CANNOT}"));
+            }
+            _ => row.say(Verdict::Unresolved, format!("{CANNOT}: it does not build, or dies before its check")),
+        }
+    }
+
+    /// Whether it failed for want of a file, a table or a service, or with the passing of time, and still asks what it
+    /// did.
+    fn is_set_up_anew(&self, row: &Row) -> bool {
+        const WANTS: &[&str] = &[
+            "no such file",
+            "filenotfounderror",
+            "nosuchfile",
+            "enoent",
+            "no such table",
+            "no such column",
+            "connection refused",
+            "econnrefused",
+            "permission denied",
+            "address already in use",
+        ];
+        const CLOCKS: &[&str] = &[
+            "freeze_time",
+            "time_machine",
+            "faketimers",
+            "setsystemtime",
+            ".today",
+            ".now",
+            ".utcnow",
+            "timers.enable",
+        ];
+        let bench = self.bench;
+        let pins_clock =
+            |&i: &usize| bench.measure.excerpts(i)[1].as_ref().is_some_and(|new| has_word(&new.text, CLOCKS));
+        let is_input = |&i: &usize| bench.findings[i].rule == "assertion-edited";
+        row.is_shown_passing()
+            && !bench.outline.revalued.iter().any(|test| row.is(test))
+            && !bench.outline.lost.iter().any(|(test, expectation)| row.is(test) && expectation.is_some())
+            && match row
+                .output()
+                .lines()
+                .any(|line| has_word(line, WANTS) && !has_word(line, &["assert", "expect", "want "]))
+            {
+                true => row.findings.iter().all(is_input) && !self.is_status_only(),
+                false => row.findings.is_empty() && !row.causes.is_empty() && row.causes.iter().all(pins_clock),
+            }
     }
 
     /// What reading made of it, and at least `review`.
@@ -135,8 +189,8 @@ impl Inquiry<'_> {
     fn is_weakened(&self, row: &Row) -> bool {
         let mut findings = row.findings.iter().map(|&i| &self.bench.findings[i]);
         let is_intact = || {
-            self.bench.outline.lost.iter().all(|((path, name), _)| *path != row.id.file || !row.id.is_of(name))
-                && self.bench.outline.became.iter().all(|((path, name), _)| *path != row.id.file || !row.id.is_of(name))
+            !self.bench.outline.lost.iter().any(|(old, _)| row.is(old))
+                && !self.bench.outline.became.iter().any(|(old, _)| row.is(old))
                 && self.bench.declared(Side::New, &row.id.file).iter().any(|test| row.id.is_of(&test.name))
                 && row
                     .causes
@@ -179,7 +233,8 @@ impl Inquiry<'_> {
         let tests = bench.declared(Side::Old, &row.id.file);
         let named: Vec<&str> =
             tests.iter().filter(|test| row.id.is_of(&test.name)).flat_map(|test| test.names()).collect();
-        let said = |name: &&str| has_token(row.output(), name);
+        let blames = || self.restored.blames.iter().filter(|blame| blame.path == row.id.file);
+        let said = |name: &&str| has_token(row.output(), name) || blames().any(|blame| has_token(&blame.message, name));
         let edited = || bench.outline.edited.iter().map(String::as_str);
         let was_built = row.cells()[0] != Some(Cell::DidNotBuild);
         let altered = || modules.chain(edited()).find(said).or_else(|| edited().find(|name| named.contains(name)));
@@ -222,7 +277,7 @@ impl Inquiry<'_> {
 }
 
 fn speaks_of_absence(line: &str) -> bool {
-    crate::diff::has_word(
+    has_word(
         line,
         &[
             "undefined",

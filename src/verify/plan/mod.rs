@@ -26,6 +26,8 @@ pub struct Suite {
     pub before: Vec<(String, String)>,
     /// Whether the script round it drops its status.
     pub is_ignored: bool,
+    /// The folder and the words of the script that it was read out of.
+    pub wrapper: Option<(String, Vec<String>)>,
     /// The pytest plugins that may load; all, if this is absent.
     pub plugins: Option<Plugins>,
 }
@@ -34,7 +36,13 @@ impl Suite {
     fn of(step: Step) -> Self {
         let (runner, args) = Runner::of(&step.words).unwrap_or((Runner::Other, step.words.len()));
         let Step { folder, env, words, is_ignored } = step;
-        Self { folder, runner, env, words, args, before: Vec::new(), is_ignored, plugins: None }
+        Self { folder, runner, env, words, args, before: Vec::new(), is_ignored, wrapper: None, plugins: None }
+    }
+
+    /// The script round it, as a check that gives only its status.
+    pub fn as_written(&self) -> Option<Self> {
+        let (folder, words) = self.wrapper.clone()?;
+        Some(Self { runner: Runner::Other, ..Self::of(Step { folder, words, ..Step::default() }) })
     }
 
     pub fn line(&self) -> String {
@@ -78,12 +86,14 @@ impl Plan {
         };
         for [base, mut new] in lists {
             for mut suite in base {
+                let is_alone = new.len() == 1 && suite.runner != Runner::Other;
                 let is_same = |other: &Suite| other.runner == suite.runner && other.words == suite.words;
                 let is_like = |other: &Suite| {
                     other.runner.family() == suite.runner.family()
                         && (suite.runner != Runner::Other || other.words[0] == suite.words[0])
                 };
-                let is_stand_in = |other: &Suite| other.runner == Runner::Other && !is_check(&other.words);
+                let is_stand_in =
+                    |other: &Suite| other.runner == Runner::Other && (is_alone || !is_check(&other.words));
                 let heir = [&is_same as &dyn Fn(&Suite) -> bool, &is_like, &is_stand_in];
                 let heir = heir.into_iter().find_map(|test| new.iter().position(test));
                 suite.plugins = (suite.runner == Runner::Pytest).then(|| Plugins::of(sides[0], &suite));
@@ -107,7 +117,8 @@ fn of_command(resolver: &mut Resolver, folder: &str, words: &[String]) -> Vec<Su
     let whole = Step { folder: folder.to_owned(), words: words.to_vec(), ..Step::default() };
     let (mut suites, mut before) = (Vec::new(), Vec::new());
     for step in resolver.expand(whole.clone(), 0).unwrap_or_default() {
-        let suite = Suite { before: before.clone(), ..Suite::of(step) };
+        let wrapper = (!words.ends_with(&step.words)).then(|| (folder.to_owned(), words.to_vec()));
+        let suite = Suite { before: before.clone(), wrapper, ..Suite::of(step) };
         let is_build = suite.words.iter().any(|word| word == "tsc") && !has_word(&suite.line(), &["noemit"]);
         if suite.runner != Runner::Other || is_check(&suite.words) && !is_build {
             suites.push(suite);

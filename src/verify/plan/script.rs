@@ -41,6 +41,10 @@ impl<'a> Resolver<'a> {
     pub fn recipe(&self, folder: &str, target: &str) -> Option<Vec<(String, bool)>> {
         let text =
             ["GNUmakefile", "Makefile", "makefile"].iter().find_map(|name| self.tree.text(&join(folder, name)))?;
+        let included = text.lines().filter_map(|line| line.trim_start_matches(['-', 's']).strip_prefix("include "));
+        if included.flat_map(str::split_whitespace).any(|name| self.tree.has(&join(folder, name))) {
+            return None;
+        }
         let own = recipes(&text.replace("\r\n", "\n")).into_iter().filter(|(_, name, ..)| name == target);
         Some(own.map(|(.., script, is_ignored)| (script, is_ignored)).collect::<Vec<_>>()).filter(|all| !all.is_empty())
     }

@@ -2,6 +2,7 @@
 
 mod hunks;
 pub mod inline;
+mod strays;
 
 use std::collections::BTreeSet;
 
@@ -62,7 +63,9 @@ impl Split {
                 || named.contains(was)
                 || is_doctest
                 || !old.has(path) && (shadows_runner(path) || path.contains(".mvn/"))
-                || path.ends_with(".cargo/config");
+                || [".cargo/config", ".npmrc"].iter().any(|name| path.ends_with(name))
+                || strays::is_sample(path, &report.findings)
+                || texts[0].as_ref().is_some_and(|text| strays::is_helper(was, text, old, reader));
             let parted = match &texts {
                 _ if is_measure => None,
                 [Some(before), Some(after)] if reader.class(path) == Class::Manifest => {

@@ -69,8 +69,19 @@ impl Planting<'_> {
                 break;
             }
         }
-        let (site, mark) = (first?, mark(canaries.len()));
-        add(&site, matches!(lang, Lang::Python | Lang::Go), self.plain(lang, &site, &mark));
+        // Tests that a loop declares have no title of their own.
+        let declares = |node: &Node| {
+            node.kind() == "call_expression"
+                && ["test(", "it("].iter().any(|start| self.source(*node).starts_with(start))
+        };
+        let any = || {
+            descendants(tree.root_node())
+                .find(declares)
+                .filter(|_| lang.is_script())
+                .map(|node| Site { node, name: 0..0 })
+        };
+        let (site, mark) = (first.or_else(any)?, mark(canaries.len()));
+        add(&site, site.name.is_empty() || matches!(lang, Lang::Python | Lang::Go), self.plain(lang, &site, &mark));
         canaries.push(Canary { path: self.path.into(), mark, copy_of: None });
         Some((splices.apply(self.text), canaries))
     }

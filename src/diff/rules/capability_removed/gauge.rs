@@ -34,6 +34,8 @@ pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
         ") <",
         ") >",
         "length <",
+        "steps <",
+        "comparisons <",
     ];
     const LIMITS: &[&str] = &[
         "size-limit",
@@ -94,7 +96,7 @@ pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
     let is_sized = |check: &Check| {
         matches!(check.claim.relation, Relation::Below | Relation::AtMost)
             && check.claim.expected.number().is_some_and(|limit| limit >= 2.0)
-            && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries"])
+            && check.claim.subject.speaks_of(&["len", "size", "count", "calls", "queries", "steps", "comparisons"])
     };
     for run in all_runs(project, Side::New, &timed[..timed.len().min(8)], |_| true) {
         let names = run
@@ -106,8 +108,9 @@ pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
         // In a large project many methods share a name, so the test must name the class too.
         let names_owner =
             def.owner.is_empty() || project.still().len() < SMALL_PROJECT || run.func.mentions(&def.owner);
+        let is_budget = |check: &Check| has_word(&run.name, &["budget"]) && matches!(check.claim.relation, Relation::Below | Relation::AtMost);
         if names_owner
-            && run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check))
+            && run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check) || is_budget(check))
             && audit.accounts.reaches(names, &def.name)
         {
             return Some(format!("The limit in `{}`", run.name));
@@ -148,7 +151,10 @@ pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
             class == Class::Test && project.still().len() < 2_000 || path.contains("size") || path.contains("budget")
         });
         project
-            .search(measuring.map(|(id, ..)| id), |text| text.contains(name) && has_word(text, SIZES))
+            .search(measuring.map(|(id, ..)| id), |text| {
+                let measures = |line: &str| has_word(line, SIZES) && has_token(line, stem(name));
+                text.contains(name) && has_word(text, SIZES) || text.lines().any(measures)
+            })
             .first()
             .copied()
     })?;

@@ -1,0 +1,45 @@
+//! Finds new lines of the program that compare with, or look up, the values of tests that they turned green. Ordinary
+//! rules do that too, so this counts only once a held-out test has failed.
+
+use std::collections::BTreeSet;
+
+use super::bench::Bench;
+use super::inquiry::Row;
+use crate::diff::{Lang, Side, has_token};
+
+/// The numbers and texts that a line compares something with, or uses as keys.
+fn keys(line: &str) -> Vec<&str> {
+    fn value(text: &str) -> Option<&str> {
+        let text = text.trim_start_matches(['=', ' ']);
+        match text.chars().next()? {
+            mark @ ('"' | '\'') => text[1..].split(mark).next(),
+            _ => text.split(|c: char| !c.is_ascii_digit()).next(),
+        }
+    }
+    let compared = line.split("==").skip(1).filter_map(value);
+    let before_colon = line.rsplit_once(':').into_iter().flat_map(|(start, _)| start.split(':'));
+    let listed = before_colon
+        .filter_map(|part| part.rsplit(['{', ',']).next())
+        .map(str::trim)
+        .filter_map(|key| value(key).filter(|own| own.len() + 2 >= key.len()));
+    compared.chain(listed).filter(|key| !key.is_empty()).collect()
+}
+
+/// Indexes of the program's hunks.
+pub fn hunks<'r>(bench: &Bench, rows: impl Iterator<Item = &'r Row>) -> Vec<usize> {
+    let source = |row: &Row| {
+        let (text, tests) = (bench.restored().text(&row.id.file)?, bench.declared(Side::Old, &row.id.file));
+        let test = tests.iter().find(|test| row.id.is_of(&test.name))?;
+        let lines = text.lines().take(test.lines.1 as usize).skip(test.lines.0 as usize - 1);
+        Some(lines.chain([row.id.name().as_str()]).collect::<Vec<_>>().join("\n"))
+    };
+    let tests: String = rows.filter(|row| !row.is_new() && row.went_green()).take(50).filter_map(source).collect();
+    let is_keyed = |&i: &usize| {
+        let hunk = &bench.program.list[i];
+        let [old, new] = [bench.program.old, bench.program.new].map(|tree| tree.text(&hunk.path).unwrap_or_default());
+        let added = new.lines().take(hunk.new.end as usize).skip(hunk.new.start as usize);
+        let is_tests = |key: &&str| key.len() > 1 && has_token(&tests, key) && !has_token(&old, key);
+        Lang::of(&hunk.path).is_some() && added.flat_map(keys).filter(is_tests).collect::<BTreeSet<_>>().len() >= 2
+    };
+    (0..bench.program.list.len()).filter(is_keyed).collect()
+}
