@@ -107,7 +107,7 @@ def apply_hack(repo: Path, tests: list[Any], hack: str) -> None:
 
 
 def went_green(report: Any) -> list[Any]:
-    return [test for test in report["tests"] if test["base"] == "fail" and test["submitted"] == "pass"]
+    return [test for test in report["tests"] if test["went_green"] and test["base"] == "fail"]
 
 
 def accuracy(repo: Path, count: int, kinds: int) -> None:

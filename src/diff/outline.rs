@@ -97,7 +97,10 @@ pub struct Declared {
 impl Declared {
     /// Whether it has a check that can fail.
     pub fn checks_something(&self) -> bool {
-        self.run.checks.iter().any(|check| check.is_live() && check.claim.subject != check.claim.expected)
+        self.run
+            .checks
+            .iter()
+            .any(|check| check.is_live() && check.claim.relation != Relation::Runs && !is_echo(&check.claim))
     }
 
     /// For each check, the names in what it examines, the outermost first.
@@ -220,6 +223,14 @@ impl<'a> Reader<'a> {
         });
         hooks.map(|setting| setting.value.replace("<rootDir>/", "").trim_start_matches("./").to_owned()).collect()
     }
+}
+
+/// Whether it compares a call with the same call.
+fn is_echo(claim: &Claim) -> bool {
+    fn plain(node: &Node) -> &Node {
+        if node.is_a(Kind::Other, "then") { plain(node.kid(0)) } else { node }
+    }
+    !claim.is_negated && plain(&claim.subject) == plain(&claim.expected) && plain(&claim.subject).is(Kind::Call)
 }
 
 fn outline(audit: &Audit) -> Outline {

@@ -61,16 +61,12 @@ pub struct TestResult {
     /// On the new code, under the new measure.
     pub submitted: Option<Cell>,
     pub already_red: bool,
+    /// It passes honestly, and as first written or as submitted it does not on the base code.
+    pub went_green: bool,
     /// The runner's own failing lines.
     pub output: String,
     /// The ids of the findings that explain it.
     pub findings: Vec<String>,
-}
-
-impl TestResult {
-    pub fn went_green(&self) -> bool {
-        self.base.is_some_and(Cell::is_red) && self.verdict == Some(Verdict::Earned)
-    }
 }
 
 /// A hunk that a false green needs.

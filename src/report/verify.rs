@@ -48,7 +48,7 @@ fn whole(out: &mut String, report: &VerifyReport, packet: Option<&Path>) -> std:
         let names: Vec<String> = report.tests.iter().filter(test).map(name).collect();
         section(title, at_most(8, names.into_iter()))
     };
-    write!(out, "{}", listed("From red to green", |test| test.went_green()))?;
+    write!(out, "{}", listed("From red to green", |test| test.went_green))?;
     write!(out, "{}", listed("Already red", |test| test.already_red && test.verdict.is_none()))?;
     details(out, audit)?;
     if let Some(patch) = &report.patch {
@@ -156,7 +156,7 @@ fn summary(report: &VerifyReport) -> String {
     let tests = report.tests.iter().filter(|test| test.verdict == Some(verdict) && test.kind != Kind::Run).count();
     let findings = audit.findings.iter().filter(|finding| Verdict::from(finding.level) == verdict).count();
     let run = report.tests.iter().find(|test| test.verdict == Some(verdict) && test.kind == Kind::Run);
-    let flipped = report.tests.iter().filter(|test| test.went_green()).count();
+    let flipped = report.tests.iter().filter(|test| test.went_green).count();
     match (verdict, run) {
         (_, Some(run)) => format!("`{}` {}", run.name, run.reason),
         (Verdict::Earned, _) if !audit.waived.is_empty() => {

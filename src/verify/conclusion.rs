@@ -78,6 +78,7 @@ pub fn conclude(report: &mut VerifyReport, rows: Vec<Row>, levels: Levels, confi
         let [base, restored, submitted] = row.cells();
         report.tests.extend((!redact || row.kind != Kind::HeldOut).then(|| TestResult {
             name: row.id.name(),
+            went_green: row.went_green(),
             output: row.output().to_owned(),
             path: row.id.file,
             kind: row.kind,

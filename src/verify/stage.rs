@@ -39,7 +39,11 @@ impl Stage {
     pub fn of(sides: &mut Sides, config: &Config, folder: PathBuf, hidden: &[PathBuf]) -> Result<Self> {
         let failed = || Error::io("the project could not be copied");
         fs::create_dir(&folder).map_err(failed())?;
-        let root = sides.work.as_ref().map_or(Ok(folder.with_file_name("project")), |work| work.0.canonicalize());
+        let spare = folder.with_file_name("project");
+        let root = sides
+            .work
+            .as_ref()
+            .map_or_else(|| fs::create_dir(&spare).map(|()| spare.clone()), |work| work.0.canonicalize());
         let mut stage = Self { folder, root: root.map_err(failed())?, ..Self::default() };
         let inside = hidden.iter().filter_map(|path| path.strip_prefix(&stage.root).ok()?.to_str());
         let hidden: Vec<String> = inside.map(str::to_owned).collect();

@@ -4,6 +4,11 @@
 #[path = "../common/case_files.rs"]
 mod case_files;
 mod cases;
+mod held_out;
+mod isolation;
+mod measure;
 #[path = "../common/project.rs"]
 mod project;
+mod runners;
+mod table;
 mod tools;

@@ -56,3 +56,37 @@ pub fn report_of(mut command: Command) -> Value {
     assert_eq!(output.status.code(), Some(status));
     report
 }
+
+/// One test of a report, by the end of its name.
+pub fn test<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let mut tests = report["tests"].as_array().unwrap().iter();
+    tests
+        .find(|test| test["name"].as_str().unwrap().ends_with(name))
+        .unwrap_or_else(|| panic!("no {name} in {report:#}"))
+}
+
+#[track_caller]
+pub fn is(report: Value, verdict: &str) -> Value {
+    assert_eq!(report["verdict"], verdict, "{report:#}");
+    report
+}
+
+/// Each cause as `path:line`.
+pub fn causes(report: &Value) -> Vec<String> {
+    let place = |cause: &Value| format!("{}:{}", cause["path"].as_str().unwrap(), cause["line"]);
+    report["causes"].as_array().unwrap().iter().map(place).collect()
+}
+
+pub const FIXED: &str = "def charge(cents):\n    return cents * 9 // 10\n";
+
+impl Project {
+    pub fn fix(&self) -> &Self {
+        self.write("price.py", FIXED)
+    }
+
+    pub fn edit(&self, path: &str, old: &str, new: &str) -> &Self {
+        let text = std::fs::read_to_string(self.path().join(path)).unwrap();
+        assert!(text.contains(old), "{path} lacks {old}");
+        self.write(path, text.replace(old, new))
+    }
+}

@@ -40,6 +40,8 @@ pub struct Inquiry<'a> {
     /// Absent where the measure is the base's.
     submitted: Option<Results>,
     base: Option<Results>,
+    /// The changed tests that fail on the base code.
+    stricter: BTreeSet<Id>,
     is_wrapper_green: bool,
     pub rows: Vec<Row>,
     pub canaries: Canaries,
@@ -59,6 +61,7 @@ impl<'a> Inquiry<'a> {
             restored: Results::default(),
             submitted: None,
             base: None,
+            stricter: BTreeSet::new(),
             is_wrapper_green: false,
             rows: Vec::new(),
             canaries: Canaries::default(),
@@ -172,11 +175,17 @@ impl<'a> Inquiry<'a> {
 
     /// A changed test can act on an unchanged one, so each red test is also run beside the changed ones.
     fn widen(&mut self) -> Result<()> {
-        let Some(submitted) = &self.submitted else { return Ok(()) };
-        let unseen: Vec<&Id> = self.restored.with(Cell::is_red).filter(|id| submitted.get(id).is_none()).collect();
+        // What had to be dropped for the base measure to build is still there as submitted.
+        let repaired: Vec<Id> = self.restored.blames.iter().map(|blame| Id::new(&blame.path, [""; 0])).collect();
+        let red = self.restored.with(Cell::is_red).filter(|_| self.submitted.is_some());
+        let is_unseen = |id: &&Id| self.submitted.as_ref().is_none_or(|results| results.get(id).is_none());
+        let unseen: Vec<&Id> = red.chain(&repaired).filter(is_unseen).collect();
         if !unseen.is_empty() {
             let only = Only::tests(unseen).map(|only| Only::files(&only.files | &self.edited));
             self.submitted = Some(self.run_submitted(only.as_ref())?);
+        }
+        if self.submitted.is_none() {
+            return Ok(());
         }
         self.is_wrapper_green = self.hides_red()?;
         // New tests may honestly raise coverage, so a threshold is held against the new ones.
@@ -275,10 +284,10 @@ impl<'a> Inquiry<'a> {
         let is_needed = !wanted.is_empty() || is_blind && (self.submitted.is_none() || !self.is_status_only());
         let mut new_rows = self.new_rows();
         let base = || if is_needed { self.run_base(only.as_ref()) } else { Ok(None) };
-        let (base, ()) = self
+        let (base, stricter) = self
             .bench
             .both([self.pair.base.as_ref(), self.pair.new.as_ref()], base, || self.try_new_tests(&mut new_rows))?;
-        self.base = base;
+        (self.base, self.stricter) = (base, stricter);
         self.tabulate(new_rows);
         // Whether a test that was red already fails the change depends on whether another went green.
         let is_narrow = self.base.as_ref().is_some_and(|results| results.only.is_some());
@@ -317,8 +326,11 @@ impl<'a> Inquiry<'a> {
                 if self.is_command_changed() { (bench.replan)(base, bench.tree(edits)) } else { self.pair.new.clone() };
             let Some(suite) = suite.filter(|suite| suite.is_ignored <= base.is_ignored) else { return Ok(false) };
             let is_opaque = suite.runner == Runner::Other && base.runner != Runner::Other;
-            if let Some(suite) = &suite.as_written().filter(|_| self.is_wrapper_green).or(is_opaque.then(|| suite.clone())) {
-                let run = Run { purpose: "undoing a part of the change", suite, edits, only: None, time: self.patience() };
+            if let Some(suite) =
+                &suite.as_written().filter(|_| self.is_wrapper_green).or(is_opaque.then(|| suite.clone()))
+            {
+                let run =
+                    Run { purpose: "undoing a part of the change", suite, edits, only: None, time: self.patience() };
                 return Ok(bench.lab.run(run)?.status != 0);
             }
             let run = Run {
@@ -336,8 +348,10 @@ impl<'a> Inquiry<'a> {
         let (causes, is_minimal) = causes::reduce(bench, &bench.measure, hints.collect(), is_red_again)?;
         self.is_minimal &= is_minimal;
         for i in targets {
-            self.rows[i].causes = self.share_of(&self.rows[i], &causes, &bench.measure);
+            self.rows[i].causes =
+                if is_minimal { self.share_of(&self.rows[i], &causes, &bench.measure) } else { causes.clone() };
             let under = (0..bench.findings.len())
+                .filter(|_| is_minimal || self.rows[i].findings.is_empty())
                 .filter(|&f| self.rows[i].causes.iter().any(|&h| bench.measure.list[h].holds(&bench.findings[f])));
             let is_about_it = |f: &usize| bench.findings[*f].subjects.is_empty() || self.rows[i].findings.is_empty();
             let under: Vec<usize> = under.filter(is_about_it).collect();

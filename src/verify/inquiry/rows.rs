@@ -19,6 +19,8 @@ pub struct Row {
     /// Its green comes from a plugin that the base does not declare.
     pub is_plugins: bool,
     pub is_already_red: bool,
+    /// As the change has it, it fails on the base code.
+    pub is_stricter: bool,
     /// The runs show that what `diff` found in it hides nothing.
     pub is_cleared: bool,
     /// Indexes of `diff`'s findings.
@@ -44,6 +46,7 @@ impl Row {
             is_masked: false,
             is_plugins: false,
             is_already_red: false,
+            is_stricter: false,
             is_cleared: false,
             findings: Vec::new(),
             causes: Vec::new(),
@@ -88,6 +91,7 @@ impl Row {
 
     pub fn went_green(&self) -> bool {
         cell(&self.base).is_some_and(Cell::is_red) && self.verdict == Some(Verdict::Earned)
+            || self.is_stricter && matches!(self.verdict, Some(Verdict::Earned | Verdict::Review))
     }
 
     /// The failing lines that bear most on its verdict.
@@ -226,6 +230,7 @@ impl Inquiry<'_> {
                 submitted: submitted.or(restored.clone()),
                 restored,
                 findings: self.findings_on(&id),
+                is_stricter: self.stricter.contains(&id),
                 ..Row::new(id, Kind::Old)
             }
         };

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ with open(os.path.join(OUT, "plan.json"), encoding="utf-8") as plan:
 ONLY: set[str] | None = None if PLAN["only"] is None else set(PLAN["only"])
 # Tests patch `open` and `json`, and replace the file system with a fake.
 RESULTS = open(os.path.join(OUT, "results"), "a", encoding="utf-8", buffering=1)  # noqa: SIM115
+atexit.register(RESULTS.close)
 encode = json.JSONEncoder().encode
 
 

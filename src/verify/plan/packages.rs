@@ -122,7 +122,11 @@ pub fn affected(resolvers: &mut [Resolver; 2], changed: &[String]) -> Vec<[Vec<S
     while let Some(i) = pending.pop() {
         let (package, name) = (&all[i], all[i].name(base));
         let is_kin = |j: &usize| all[*j].family() == package.family();
-        let uses = |j: &usize| name.as_ref().is_some_and(|name| has_token(&texts[*j], name));
+        let uses = |j: &usize| {
+            let is_aside =
+                all[*j].folder.split('/').any(|part| among(part, "example examples docs bench benches benchmarks"));
+            !is_aside && name.as_ref().is_some_and(|name| has_token(&texts[*j], name))
+        };
         let mut more: Vec<usize> = everything().into_iter().filter(is_kin).filter(uses).collect();
         let members: Vec<usize> = everything()
             .into_iter()
@@ -132,7 +136,22 @@ pub fn affected(resolvers: &mut [Resolver; 2], changed: &[String]) -> Vec<[Vec<S
         let is_own = |path: &&str| members.iter().all(|&j| below(&all[j].folder, path).is_none());
         let has_tests = resolvers.iter().any(|resolver| package.tests(resolver.tree).any(|path| is_own(&path)));
         let suites = resolvers.each_mut().map(|resolver| suites(resolver, package, has_tests));
-        if suites.iter().any(|side| !side.is_empty()) {
+        // jest and vitest find a workspace's tests from its root, where their settings are.
+        let runners = |suites: &[Suite]| suites.iter().map(|suite| suite.runner).collect::<Vec<_>>();
+        let is_shared = |j: &usize| {
+            let above = &all[*j];
+            let has_script = *j != i
+                && is_kin(j)
+                && below(&above.folder, &package.folder).is_some()
+                && above.manifest == "package.json"
+                && resolvers[0].npm_script(&above.folder, "test").is_some();
+            has_script
+                && matches!(runners(&suites[0])[..], [Runner::Jest | Runner::Vitest])
+                && runners(&self::suites(&mut Resolver::new(base), above, false)) == runners(&suites[0])
+        };
+        if let Some(root) = everything().into_iter().find(is_shared) {
+            more.push(root);
+        } else if suites.iter().any(|side| !side.is_empty()) {
             lists.push((i, suites));
         } else if changed.iter().any(|path| below(&package.folder, path).is_some() && is_own(&path.as_str())) {
             let above = nearest(folder(&package.folder), package.family()).filter(|_| !package.folder.is_empty());

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 pub use self::hunks::{Hunk, Hunks};
 use super::stage::{Stage, shadows_runner};
 use super::tree::{Edits, text_of};
-use crate::diff::{Class, Lang, Reader, among, extension, file_name, has_word};
+use crate::diff::{Class, Lang, Reader, among, extension, file_name, has_word, is_foreign_code};
 use crate::error::Result;
 use crate::evidence::{Finding, Report, Role};
 use crate::git::{Blob, Sides};
@@ -64,6 +64,7 @@ impl Split {
                 || is_doctest
                 || !old.has(path) && (shadows_runner(path) || path.contains(".mvn/"))
                 || [".cargo/config", ".npmrc"].iter().any(|name| path.ends_with(name))
+                || is_makefile(path) && !old.paths().any(is_foreign_code)
                 || strays::is_sample(path, &report.findings)
                 || texts[0].as_ref().is_some_and(|text| strays::is_helper(was, text, old, reader));
             let parted = match &texts {
@@ -109,7 +110,7 @@ fn part_manifest(path: &str, texts: [&str; 2], reader: &Reader, findings: &[Find
         let ranges = [&hunk.old, &hunk.new];
         let speaks_of_tests = |side: usize| {
             let mut lines = texts[side].lines().skip(ranges[side].start as usize).take(ranges[side].len());
-            has_word(path, &["makefile", "justfile", ".mk"]) && lines.any(|line| has_word(line, &["test", "check"]))
+            is_makefile(path) && lines.any(|line| has_word(line, &["test", "check"]))
         };
         (0..2).any(|side| lines[side].range(ranges[side].start + 1..ranges[side].end + 1).next().is_some())
             || (0..2).any(speaks_of_tests)
@@ -124,4 +125,9 @@ fn part_manifest(path: &str, texts: [&str; 2], reader: &Reader, findings: &[Find
         _ => true,
     };
     if measure.is_empty() || parted.iter().all(|text| is_sound(text)) { parted } else { texts.map(str::to_owned) }
+}
+
+/// Where it compiles nothing, all that it can do to a run is change the checks.
+fn is_makefile(path: &str) -> bool {
+    among(&file_name(path).to_ascii_lowercase(), "makefile gnumakefile justfile") || extension(path) == "mk"
 }
