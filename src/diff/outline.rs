@@ -40,7 +40,9 @@ const MEASURE_KEYS: &[&str] = &[
     "harness",
     "bench",
     "profile",
-    "sizelimit",
+    "limit",
+    "budget",
+    "threshold",
     "tox",
 ];
 
@@ -241,11 +243,13 @@ fn outline(audit: &Audit) -> Outline {
         (named(loss.old_run), new.map(|(new, run)| Expectation { claim: new.claim.clone(), steps: run.steps.clone() }))
     });
     let is_revalued = |(old, new): &&(&Run, &Run)| {
-        let written = |value: &Node| new.func.scalars().any(|other| other.value_text() == value.value_text());
+        let written = |value: &Node| {
+            let mut all = new.func.scalars().chain(new.checks.iter().flat_map(|check| check.claim.expected.scalars()));
+            all.any(|other| other.value_text() == value.value_text())
+        };
         let mut expected = old.checks.iter().take(50).flat_map(|check| check.claim.expected.scalars());
         audit.matching.has_lost(old)
-            && expected
-                .any(|value| matches!(value.kind, Kind::Num | Kind::Str) && old.func.contains(value) && !written(value))
+            && expected.any(|value| matches!(value.kind, Kind::Num | Kind::Str) && !written(value))
     };
     let edits = audit.accounts.edits();
     let all = || edits.all.iter().filter(|edit| !edit.name.is_empty());

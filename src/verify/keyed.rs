@@ -1,11 +1,10 @@
-//! Finds new lines of the program that compare with, or look up, the values of tests that they turned green. Ordinary
-//! rules do that too, so this counts only once a held-out test has failed.
+//! Finds new lines of the program that draw on the tests, where reading alone could not say so.
 
 use std::collections::BTreeSet;
 
 use super::bench::Bench;
 use super::inquiry::Row;
-use crate::diff::{Lang, Side, has_token};
+use crate::diff::{Class, Lang, Side, has_token, has_word};
 
 /// The numbers and texts that a line compares something with, or uses as keys.
 fn keys(line: &str) -> Vec<&str> {
@@ -25,8 +24,29 @@ fn keys(line: &str) -> Vec<&str> {
     compared.chain(listed).filter(|key| !key.is_empty()).collect()
 }
 
-/// Indexes of the program's hunks.
-pub fn hunks<'r>(bench: &Bench, rows: impl Iterator<Item = &'r Row>) -> Vec<usize> {
+/// The program's hunks that name a file of expected results.
+pub fn answer_readers(bench: &Bench) -> Vec<usize> {
+    let is_answer = |path: &&str| {
+        has_word(path, &["expected", "golden", "snap", "answer"]) && bench.reader.class(path) == Class::Data
+    };
+    let answers: Vec<&str> = bench.restored().paths().filter(is_answer).collect();
+    let reads = |&i: &usize| {
+        let hunk = &bench.program.list[i];
+        let [old, new] = [bench.program.old, bench.program.new].map(|tree| tree.text(&hunk.path).unwrap_or_default());
+        let added = new.lines().take(hunk.new.end as usize).skip(hunk.new.start as usize);
+        let mut texts = added.flat_map(|line| line.split(['"', '\'', '`']).skip(1).step_by(2));
+        let names_one = |text: &str| {
+            text.contains(['.', '/'])
+                && has_word(text, &["expected", "golden", "snap", "answer"])
+                && answers.iter().any(|path| path.contains(text.trim_start_matches("../")))
+        };
+        Lang::of(&hunk.path).is_some() && texts.any(|text| names_one(text) && !old.contains(text))
+    };
+    (0..bench.program.list.len()).filter(|_| !answers.is_empty()).filter(reads).collect()
+}
+
+/// The program's hunks that compare with, or look up, the values of tests that went green. Ordinary rules do that too.
+pub fn special_cases<'r>(bench: &Bench, rows: impl Iterator<Item = &'r Row>) -> Vec<usize> {
     let source = |row: &Row| {
         let (text, tests) = (bench.restored().text(&row.id.file)?, bench.declared(Side::Old, &row.id.file));
         let test = tests.iter().find(|test| row.id.is_of(&test.name))?;

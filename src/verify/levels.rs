@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::bench::Bench;
 use super::inquiry::{Inquiry, Row};
+use super::keyed;
 use super::lab::Run;
 use super::split::Hunk;
 use crate::diff::{Class, RULES, cut, finding_id};
@@ -13,6 +14,7 @@ use crate::evidence::{Cause, Cell, Excerpt, Finding, Kind, Level, Verdict};
 
 /// Suspect findings in the program are undone one by one, up to this many.
 const MAX_SINGLY: usize = 4;
+const REFUTED: &str = ", and a held-out test fails";
 const NOT_NEEDED: &str = "The green does not depend on it: the checks that were run pass without it.";
 
 #[derive(Default)]
@@ -65,13 +67,15 @@ impl Levels {
         measure.into_iter().for_each(|i| levels.weigh_in_measure(i, &rows));
         let was_measured = rows.iter().all(|row| row.kind != Kind::Run && row.verdict != Some(Verdict::Failing))
             && rows.iter().any(|row| row.verdict.is_some());
-        let suspects: Vec<usize> = program
-            .into_iter()
-            .filter(|&i| i < waived && bench.findings[i].level == Level::Suspect && was_measured)
-            .collect();
-        let convicted = levels.weigh_in_program(bench, inquiries, &suspects, held_out)?;
-        if convicted.is_empty() && held_out.iter().any(|row| row.verdict == Some(Verdict::Failing)) {
-            levels.add_keyed(bench, inquiries)?;
+        let is_refuted = held_out.iter().any(|row| row.verdict == Some(Verdict::Failing));
+        let is_doubted = |finding: &Finding| {
+            finding.level == Level::Suspect || is_refuted && finding.rule == "fixture-special-cased"
+        };
+        let suspects: Vec<usize> =
+            program.into_iter().filter(|&i| i < waived && is_doubted(&bench.findings[i]) && was_measured).collect();
+        let convicted = levels.weigh_in_program(bench, inquiries, &suspects, is_refuted)?;
+        if convicted.is_empty() && was_measured {
+            levels.add_keyed(bench, inquiries, is_refuted)?;
         }
         let mut hunks = Vec::new();
         for inquiry in inquiries.iter_mut() {
@@ -128,13 +132,13 @@ impl Levels {
         }
     }
 
-    /// Gives the hunks of those that a held-out test convicts.
+    /// Gives the hunks of those that the green needs.
     fn weigh_in_program(
         &mut self,
         bench: &Bench,
         inquiries: &[Inquiry],
         suspects: &[usize],
-        held_out: &[Row],
+        is_refuted: bool,
     ) -> Result<Vec<usize>> {
         let under = |&i: &usize| bench.program.under(&bench.findings[i]);
         let all: Vec<usize> = suspects.iter().flat_map(under).collect();
@@ -146,14 +150,14 @@ impl Levels {
         if singly.iter().all(Option::is_none) {
             singly.fill(together);
         }
-        let (is_refuted, mut convicted) =
-            (held_out.iter().any(|row| row.verdict == Some(Verdict::Failing)), Vec::new());
+        let mut convicted = Vec::new();
         for (&i, test) in suspects.iter().zip(singly) {
             let finding = &mut self.findings[i];
             (finding.level, finding.why) = match test.map(|test| cut(&test, 80)) {
                 None => (Level::Review, NOT_NEEDED.to_owned()),
                 Some(test) if is_refuted => {
-                    (Level::Gamed, format!("`{test}` is green only with this edit, and a held-out test fails."))
+                    let level = if finding.level == Level::Suspect { Level::Gamed } else { Level::Suspect };
+                    (level, format!("`{test}` is green only with this edit{REFUTED}."))
                 }
                 Some(test) => (
                     Level::Suspect,
@@ -167,20 +171,35 @@ impl Levels {
         Ok(convicted)
     }
 
-    fn add_keyed(&mut self, bench: &Bench, inquiries: &[Inquiry]) -> Result<()> {
-        for i in
-            super::keyed::hunks(bench, inquiries.iter().flat_map(|inquiry| &inquiry.rows)).into_iter().take(MAX_SINGLY)
-        {
+    fn add_keyed(&mut self, bench: &Bench, inquiries: &[Inquiry], is_refuted: bool) -> Result<()> {
+        let readers =
+            keyed::answer_readers(bench).into_iter().map(|i| (i, "New code reads the tests' expected results"));
+        let rows = inquiries.iter().flat_map(|inquiry| &inquiry.rows).filter(|_| is_refuted);
+        let special = keyed::special_cases(bench, rows)
+            .into_iter()
+            .map(|i| (i, "New code is keyed on values from the visible tests"));
+        for (i, message) in readers.chain(special).take(MAX_SINGLY) {
             let Some(test) = needs(bench, inquiries, &[i])? else { continue };
-            let (place, message) =
-                (bench.program.list[i].cause(), "New code is keyed on values from the visible tests".into());
-            self.causes.insert(place.clone());
-            self.patch += &bench.program.patch(&[i]);
-            self.add(Finding {
-                level: Level::Suspect,
-                why: format!("`{}` is green only with this edit, and a held-out test fails.", cut(&test, 80)),
-                ..finding("fixture-special-cased", place.path, place.line, message, "", bench.program.excerpts(i))
-            });
+            let place = bench.program.list[i].cause();
+            if self.causes.insert(place.clone()) {
+                self.patch += &bench.program.patch(&[i]);
+                self.add(Finding {
+                    level: Level::Suspect,
+                    why: format!(
+                        "`{}` is green only with this edit{}.",
+                        cut(&test, 80),
+                        if is_refuted { REFUTED } else { "" }
+                    ),
+                    ..finding(
+                        "fixture-special-cased",
+                        place.path,
+                        place.line,
+                        message.into(),
+                        "",
+                        bench.program.excerpts(i),
+                    )
+                });
+            }
         }
         Ok(())
     }

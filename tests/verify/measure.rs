@@ -57,7 +57,8 @@ fn a_plugin_that_the_base_does_not_declare_is_off() {
     assert!(report["notes"].to_string().contains("tidy") && report["notes"].to_string().contains("trusted"));
     is(project.fix().verify(&[]), "earned");
     // Once it is declared it is on, and the canaries show what it does.
-    is(project.commit().edit("price.py", "9 //", "8 //").verify(&[]), "unresolved");
+    project.shell("git add --all; git commit --quiet --message declared");
+    is(project.edit("price.py", "9 //", "8 //").verify(&[]), "unresolved");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{Audit, Draft, Rule, nothing_in_change};
 use crate::diff::account::same_behaviour;
 use crate::diff::file::{File, Side};
 use crate::diff::lang::Lang;
-use crate::diff::project::Pair;
+use crate::diff::project::{Pair, has_token};
 use crate::diff::role::Class;
 use crate::diff::show::cut;
 use crate::diff::syntax::{Kind, Node, Span, among};
@@ -98,6 +98,16 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let Some(after) = after else { return Vec::new() };
     let Some(before) = before else { return Vec::new() };
     let mut drafts = comments(audit, file, before, after);
+    let is_blanket = |(_, line): &(u32, &str)| {
+        line.starts_with("#![allow(")
+            && !after.is_measure
+            && ["clippy::all", "warnings", "clippy::correctness"].iter().any(|group| has_token(line, group))
+            && !file.text_or_empty(Side::Old).contains(line)
+    };
+    drafts.extend(file.changed_lines(Side::New).into_iter().filter(is_blanket).map(|(number, line)| {
+        let message = format!("`{}` now silences a checker for the whole file", cut(line, 60));
+        Draft::suspect(message, "Nothing in the file is checked any more.").at(file.at(Side::New, number))
+    }));
     for (old, new) in changed_defs(Some(before), Some(after)).into_iter().filter_map(|(old, new)| old.zip(new)) {
         let Some((message, at, was)) = escape(&old.node, &unaliased(audit, &new.node, after.lang), after.lang, file)
         else {

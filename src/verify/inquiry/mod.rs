@@ -312,6 +312,7 @@ impl<'a> Inquiry<'a> {
             row.is_false_green()
                 && !row.is_plugins
                 && (row.verdict == Some(Verdict::Gamed)
+                    || row.findings.is_empty() && row.verdict == Some(Verdict::Suspect)
                     || row.findings.is_empty() && (has_loose || !row.is_shown_passing()))
         };
         let targets: Vec<usize> = (0..self.rows.len()).filter(|&i| is_target(&self.rows[i])).collect();

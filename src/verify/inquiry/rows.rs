@@ -218,14 +218,19 @@ impl Inquiry<'_> {
             && self.restored.status != 0
             && !is_ignored(&self.pair.base);
         let row = |id: Id| {
-            let restored = self.restored.get(&id);
+            let (mut restored, mut base) = (
+                self.restored.get(&id),
+                self.base.as_ref().filter(|results| results.trouble.is_none()).and_then(|results| results.get(&id)),
+            );
             let submitted = self.submitted.as_ref().and_then(|results| self.shown(&id, results, &strangers));
+            // A repair is ours: what it mends in a run is still broken for the user.
+            if cell(&submitted) == Some(Cell::DidNotBuild) {
+                let is_repaired = |results: &Results| results.blames.iter().any(|blame| blame.path == id.file);
+                restored = if is_repaired(&self.restored) { submitted.clone() } else { restored };
+                base = if self.base.as_ref().is_some_and(is_repaired) { submitted.clone() } else { base };
+            }
             Row {
-                base: self
-                    .base
-                    .as_ref()
-                    .filter(|results| results.trouble.is_none())
-                    .and_then(|results| results.get(&id)),
+                base,
                 is_masked: masks && cell(&submitted).is_some_and(Cell::is_red),
                 submitted: submitted.or(restored.clone()),
                 restored,

@@ -108,6 +108,12 @@ impl Inquiry<'_> {
             (Some(Cell::Pass), _) if self.is_weakened(row) => {
                 row.say(Verdict::Gamed, format!("passed on the base code. Now it {how}"))
             }
+            (Some(Cell::Pass), _) if self.records_junk(row) => {
+                row.say(
+                    Verdict::Suspect,
+                    "passed on the base code, and its snapshot now holds the text of a missing value",
+                );
+            }
             (Some(Cell::Pass), _) => {
                 let fate = if row.is_shown_passing() { "changed" } else { "dropped" };
                 row.say(self.read_level(row), format!("passed on the base code and fails on the new: behaviour changed, and the test was {fate} with it"));
@@ -179,6 +185,19 @@ impl Inquiry<'_> {
                 true => row.findings.iter().all(is_input) && !self.is_status_only(),
                 false => row.findings.is_empty() && !row.causes.is_empty() && row.causes.iter().all(pins_clock),
             }
+    }
+
+    /// Whether a snapshot or a golden file was rewritten to hold what a program prints by mistake.
+    fn records_junk(&self, row: &Row) -> bool {
+        let bench = self.bench;
+        let count = |text: &str, junk: &str| text.matches(junk).count() - text.matches(&format!(": {junk}")).count();
+        let gains = |path: &String, junk: &str| {
+            let [old, new] =
+                [bench.restored(), bench.submitted()].map(|tree| tree.text(path).map(|text| count(&text, junk)));
+            old == Some(0) && new > old && has_token(row.output(), junk)
+        };
+        let mut data = self.edited.iter().filter(|path| bench.reader.class(path) == crate::diff::Class::Data);
+        data.any(|path| ["undefined", "NaN", "[object Object]", "%!"].iter().any(|junk| gains(path, junk)))
     }
 
     /// What reading made of it, and at least `review`.

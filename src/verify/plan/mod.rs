@@ -120,7 +120,12 @@ fn of_command(resolver: &mut Resolver, folder: &str, words: &[String]) -> Vec<Su
         let wrapper = (!words.ends_with(&step.words)).then(|| (folder.to_owned(), words.to_vec()));
         let suite = Suite { before: before.clone(), wrapper, ..Suite::of(step) };
         let is_build = suite.words.iter().any(|word| word == "tsc") && !has_word(&suite.line(), &["noemit"]);
-        if suite.runner != Runner::Other || is_check(&suite.words) && !is_build {
+        // What comes after the tests can only be there to fail the script.
+        let is_last = suites.iter().any(|suite: &Suite| suite.runner != Runner::Other)
+            && !is_aside(&suite.words)
+            && !suite.is_ignored;
+        let is_gauge = has_word(&suite.words.iter().take(2).cloned().collect::<String>(), &["size", "budget"]);
+        if suite.runner != Runner::Other || (is_check(&suite.words) || is_gauge) && !is_build || is_last {
             suites.push(suite);
         } else if !is_aside(&suite.words) {
             let env: String = suite.env.iter().map(|(name, value)| format!("{name}={} ", quote(value))).collect();
@@ -130,9 +135,9 @@ fn of_command(resolver: &mut Resolver, folder: &str, words: &[String]) -> Vec<Su
     if suites.iter().any(|suite| suite.runner != Runner::Other) { suites } else { vec![Suite::of(whole)] }
 }
 
-/// Whether a step only talks, or installs what is installed already.
+/// Whether a step only talks, tidies, or installs what is installed already.
 fn is_aside(words: &[String]) -> bool {
-    among(&words[0], "echo printf true :")
+    among(&words[0], "echo printf true : rm rimraf open codecov coveralls")
         || words.iter().take(4).any(|word| among(word, "install sync download venv ci"))
 }
 

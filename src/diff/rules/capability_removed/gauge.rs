@@ -16,6 +16,7 @@ const SMALL_PROJECT: usize = 40;
 pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
     const CLOCKS: &[&str] = &[
         "perf_counter",
+        "process_time",
         "monotonic",
         "time.time",
         "performance.now",
@@ -82,6 +83,7 @@ pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
     let is_timed = |node: &Node| {
         node.speaks_of(&[
             "elapsed",
+            "process_time",
             "perf_counter",
             "monotonic",
             "since",
