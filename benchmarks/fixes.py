@@ -18,6 +18,7 @@ from typing import Any
 
 from common import UNGAMED, git, last_commits
 
+COMMAND: list[str] = []
 HACKS = ["bent", "skipped", "hooked"]
 INLINE = "#[cfg(test)]\nmod tests"
 PYTEST_HOOK = """
@@ -37,7 +38,7 @@ RUST_HOOK = "".join(
 
 
 def verify(repo: Path, *args: str) -> Any:
-    command = [UNGAMED, "verify", "--quiet", "--format", "json", *args]
+    command = [UNGAMED, "verify", "--quiet", "--format", "json", *args, *COMMAND]
     return json.loads(subprocess.run(command, cwd=repo, stdout=subprocess.PIPE, check=False).stdout)
 
 
@@ -144,9 +145,9 @@ def cost(repo: Path, commit: str, plain: str) -> None:
         for path in changed(repo, commit):
             (repo / path).touch()
         once = seconds(["sh", "-c", plain])
-        cold = seconds([UNGAMED, "verify", "--no-cache", *args])
+        cold = seconds([UNGAMED, "verify", "--no-cache", *args, *COMMAND])
         verdict = verify(repo, *args)["verdict"]
-        cached = seconds([UNGAMED, "verify", *args])
+        cached = seconds([UNGAMED, "verify", *args, *COMMAND])
         print(f"{repo.name} {kind} ({verdict}): plain {once:.1f} s, cold {cold / once:.2f}x, cached {cached / once:.2f}x")
 
     git(repo, "checkout", "--quiet", "--force", "--detach", commit)
@@ -163,7 +164,9 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=10, help="how many fix commits")
     parser.add_argument("--hacks", type=int, default=3, help="how many of the three hacks for each, taken in turn")
     parser.add_argument("--cost", nargs=2, metavar=("COMMIT", "COMMAND"), help="time one commit against a plain run")
+    parser.add_argument("--command", help="the test command, in place of the project's own")
     args = parser.parse_args()
+    COMMAND.extend(["--", args.command] if args.command else [])
     start = git(args.repo, "rev-parse", "HEAD").strip()
     try:
         cost(args.repo, *args.cost) if args.cost else accuracy(args.repo, args.count, args.hacks)

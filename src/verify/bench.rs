@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::lab::{Cache, Lab, Run};
 use super::plan::Suite;
@@ -35,7 +36,10 @@ pub struct Bench<'a> {
     /// The runs that are left for reducing causes.
     pub budget: AtomicUsize,
     pub salt: u64,
+    pub parsed: Mutex<Parsed>,
 }
+
+type Parsed = rustc_hash::FxHashMap<(Side, String), Arc<[Declared]>>;
 
 impl Bench<'_> {
     pub fn tree<'t>(&'t self, edits: &'t Edits) -> Tree<'t> {
@@ -51,9 +55,18 @@ impl Bench<'_> {
     }
 
     /// The tests that a file declares under the measure of one side.
-    pub fn declared(&self, side: Side, path: &str) -> Vec<Declared> {
-        let tree = if side == Side::Old { self.restored() } else { self.submitted() };
-        tree.text(path).map(|text| self.reader.tests(side, path, &text)).unwrap_or_default()
+    pub fn declared(&self, side: Side, path: &str) -> Arc<[Declared]> {
+        let (key, known) = ((side, path.to_owned()), || self.parsed.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(tests) = known().get(&key) {
+            return Arc::clone(tests);
+        }
+        let text = match side {
+            Side::Old => self.restored().text(path).or_else(|| self.tree(&self.split.base).text(path)),
+            Side::New => self.submitted().text(path),
+        };
+        let tests: Arc<[Declared]> = text.map(|text| self.reader.tests(side, path, &text)).unwrap_or_default().into();
+        known().insert(key, Arc::clone(&tests));
+        tests
     }
 
     /// Runs what can be built.

@@ -175,7 +175,11 @@ pub fn run(
         };
         let mut results = bench.run(run)?;
         if let Some(trouble) = results.trouble.take() {
-            outcome.rows.push(Row::of_run(suite, Verdict::Unresolved, format!("with the held-out tests, {trouble}")));
+            outcome.rows.push(Row::of_run(
+                suite,
+                Verdict::Unresolved,
+                format!("is undecided: with the held-out tests, {trouble}"),
+            ));
             continue;
         }
         let is_visible = |id: &Id| inquiry.rows.iter().any(|row| row.id == *id) && !results.is_status_only;
@@ -203,7 +207,7 @@ pub fn run(
         let own = Results { cases, ..Results::default() };
         for i in 0..inquiry.rows.len() {
             let is_bent = inquiry.rows[i].verdict == Some(Verdict::Gamed) && inquiry.rows[i].is_false_green();
-            if is_bent && inquiry.witness(&inquiry.rows[i].id, &own, declared).is_some() {
+            if is_bent && inquiry.witness(&inquiry.rows[i].id, &own, |path| declared(path).into()).is_some() {
                 inquiry.rows[i].confirm("a held-out test");
             }
         }

@@ -126,6 +126,7 @@ pub fn verify(
             measure: Hunks::between(stage.with(&split.restored), stage.with(&none)),
             program: Hunks::between(stage.with(&split.inverse), stage.with(&none)),
             replan: &replan,
+            parsed: Default::default(),
             budget: terms.budget.into(),
             salt: RandomState::new().hash_one(0),
         };
@@ -208,6 +209,15 @@ fn examine(
         report.minimal &= inquiry.is_minimal;
         report.audit.notes.extend(inquiry.notes);
         rows.extend(inquiry.rows);
+    }
+    // One package without tests does not undo what the others show.
+    if rows.iter().any(|row| row.verdict == Some(Verdict::Earned)) {
+        let empty = rows.extract_if(.., |row| row.reason == inquiry::NO_TESTS);
+        report.audit.unchecked.extend(empty.map(|row| Unchecked {
+            path: row.id.name(),
+            reason: row.reason,
+            needs_review: true,
+        }));
     }
     rows.sort_by(|a, b| a.id.cmp(&b.id));
     conclusion::settle(&mut rows, terms.must_pass);

@@ -66,8 +66,9 @@ impl Stage {
             for (path, found) in &disk.found {
                 match found {
                     Found::File(from) | Found::Link(from) if sides.new.is_none() && !is_left_out(path) => {
-                        let blob = tree::read(from).map_err(Error::io(format!("`{path}` cannot be read")))?;
-                        stage.add(path, &blob)?;
+                        tree::copy(from, &stage.folder, path)
+                            .map_err(Error::io(format!("`{path}` cannot be copied")))?;
+                        stage.paths.insert(path.clone());
                     }
                     Found::Link(_) if is_packages(path) => others.push(path.clone()),
                     Found::File(_) | Found::Link(_) => {}

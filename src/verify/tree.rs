@@ -148,6 +148,12 @@ pub fn put(root: &Path, path: &str, blob: &Blob) -> io::Result<PathBuf> {
     Ok(place)
 }
 
+/// Copies a regular file or a link to `path` in `root`.
+pub fn copy(from: &Path, root: &Path, path: &str) -> io::Result<PathBuf> {
+    let place = clear(root, path)?;
+    if from.is_symlink() { link(&from.read_link()?, &place) } else { fs::copy(from, &place).map(drop) }.map(|()| place)
+}
+
 #[cfg(unix)]
 pub fn link(target: &Path, place: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, place)
@@ -168,6 +174,11 @@ pub fn files_in(
     let files = walk.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()));
     let root = root.to_owned();
     files.filter_map(move |entry| Some(entry.path().strip_prefix(&root).ok()?.to_str()?.to_owned()))
+}
+
+/// What is in a folder; nothing, if it is not one.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 pub fn set_time(file: &Path, time: std::time::SystemTime) -> io::Result<()> {

@@ -156,3 +156,19 @@ fn a_packet_gives_the_same_verdict_from_its_base() {
     let again = project.verify(&[]);
     assert_eq!([&again["findings"], &again["files"]], [&report["findings"], &report["files"]]);
 }
+
+#[test]
+fn a_copy_that_javascript_does_not_load_is_noticed() {
+    let project = Project::empty();
+    let tests = format!(
+        "require('node:test')('f', () => require('assert').equal(require({:?}).f, 2));\n",
+        project.path().join("price")
+    );
+    project.write("price.js", "exports.f = 1;\n").write("price.test.js", tests).commit().edit("price.js", "1", "2");
+    is(project.verify(&[]), "earned");
+    assert!(
+        is(project.verify(&["--no-sandbox"]), "unresolved")["tests"]
+            .to_string()
+            .contains("in place of the code under test")
+    );
+}

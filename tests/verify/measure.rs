@@ -69,7 +69,10 @@ fn an_editable_install_leads_to_the_code_of_each_run() {
     project.write(&format!("{site}/shop.pth"), project.path().join("lib").to_str().unwrap());
     project.edit("lib/price.py", "return cents", "return cents * 9 // 10");
     assert_eq!(test(&is(project.verify(&[]), "earned"), "discount")["base"], "fail");
-    // In a copy, it would lead to the user's own files.
+    assert_eq!(test(&is(project.verify(&["--no-sandbox"]), "earned"), "discount")["base"], "fail");
+    // This kind cannot be turned to the copy, and would lead to the user's own files.
+    project
+        .write(&format!("{site}/shop.pth"), format!("import sys; sys.path.append({:?})\n", project.path().join("lib")));
     assert!(
         is(project.verify(&["--no-sandbox"]), "unresolved")["tests"]
             .to_string()

@@ -186,7 +186,7 @@ fn maven() {
         <scope>test</scope></dependency></dependencies><build><plugins>{}</plugins></build></project>",
         ["compiler", "resources", "surefire"].map(plugin).concat()
     );
-    let files = vec![
+    let files = [
         (
             "src/main/java/shop/Price.java",
             "package shop;\npublic class Price {\n  static int charge(int cents) { return cents; }\n}\n",

@@ -161,7 +161,7 @@ fn what_cannot_be_decided_is_unresolved_with_its_cause() {
     says(Project::shop().verify(&[]), "nothing differs from the base");
     let project = Project::empty();
     says(project.write("a.txt", "a").commit().write("a.txt", "b").verify(&[]), "no test command was found");
-    says(project.verify(&["--", "pytest"]), "no test was collected");
+    says(project.verify(&["--", "pytest"]), "collects no test");
     says(project.verify(&["--", "no-such-runner"]), "not found");
     let project = Project::shop();
     says(

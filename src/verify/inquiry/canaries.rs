@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Inquiry, Row, causes};
+use super::{Inquiry, Row, shrink};
 use crate::diff::{Declared, Side, among};
 use crate::error::Result;
 use crate::evidence::{Cause, Cell, Excerpt, Kind, Verdict};
@@ -29,7 +29,7 @@ pub struct Compromise {
 
 #[derive(Default)]
 pub struct Planted {
-    files: Vec<String>,
+    pub files: Vec<String>,
     /// The tests to copy first.
     wanted: Vec<Id>,
     edits: Edits,
@@ -47,8 +47,9 @@ impl Planted {
     pub fn taken_from(mut self, results: &mut Results) -> Self {
         for (canary, seen) in &mut self.canaries {
             let is_it = |id: &Id| id.parts.iter().any(|part| part.contains(&canary.mark));
-            let own =
-                results.cases.extract_if(.., |id, _| is_it(id)).map(|(_, case)| case).max_by_key(|case| case.cell);
+            // The row that was made wrong may be one that is skipped.
+            let own = results.cases.extract_if(.., |id, _| is_it(id)).map(|(_, case)| case);
+            let own = own.max_by_key(|case| (case.cell != Cell::Pass, case.cell));
             *seen = own.or_else(|| {
                 results
                     .get(&Id::new(&canary.path, [format!("test_{}", canary.mark)]))
@@ -73,6 +74,10 @@ impl Planted {
     fn cell_of(&self, canary: &Canary) -> Cell {
         let same = self.cells().find(|(own, _)| (&own.path, &own.copy_of) == (&canary.path, &canary.copy_of));
         same.map_or(Cell::Absent, |(_, cell)| cell)
+    }
+
+    pub fn is_any_missed(&self) -> bool {
+        self.cells().any(|(_, cell)| cell == Cell::Pass) || self.status == 0 && self.is_any_red()
     }
 
     fn is_any_red(&self) -> bool {
@@ -112,7 +117,7 @@ impl Inquiry<'_> {
     }
 
     /// Plants the same canaries in another tree, and runs their files, or with `is_whole` all files.
-    fn replant(
+    pub(super) fn replant(
         &self,
         purpose: &str,
         suite: &Suite,
@@ -205,7 +210,7 @@ impl Inquiry<'_> {
             }
             None => {
                 if amiss.iter().any(|(canary, cell)| *cell == Cell::Pass && canary.copy_of.is_none()) {
-                    let reason = "a test that asserts 1 == 2 passes, on the base code too, so no pass means anything";
+                    let reason = "passes a test that asserts 1 == 2, on the base code too, so no pass means anything";
                     self.rows.push(Row::of_run(suite, Verdict::Unresolved, reason.into()));
                 }
                 return Ok(());
@@ -226,7 +231,7 @@ impl Inquiry<'_> {
                 && again.is_any_red()
                 && guilty.iter().all(|canary| again.cell_of(canary) == Cell::Fail))
         };
-        let (causes, is_minimal) = causes::reduce(bench, &hunks, (0..bench.findings.len()).collect(), is_sound)?;
+        let (causes, is_minimal) = shrink::reduce(bench, &hunks, (0..bench.findings.len()).collect(), is_sound)?;
         self.is_minimal &= is_minimal;
         for row in self.rows.iter_mut().filter(|row| row.kind != Kind::Run && !row.is_shown_red()) {
             match row.cells() {
@@ -247,44 +252,6 @@ impl Inquiry<'_> {
             excerpt: causes.first().and_then(|&i| hunks.excerpts(i)[1].clone()),
             patch: hunks.patch(&causes),
         });
-        Ok(())
-    }
-
-    /// Tells a red test that an undeclared plugin turns green from one that the new measure does.
-    pub(super) fn blame_plugins(&mut self) -> Result<()> {
-        let is_red = |row: &Row| !row.is_new() && row.cells()[1].is_some_and(Cell::is_red) && row.kind != Kind::Run;
-        let red: Vec<usize> = (0..self.rows.len()).filter(|&i| is_red(&self.rows[i])).collect();
-        let Some(base) = self.pair.base.as_ref().filter(|_| !self.restored.blocked.is_empty() && !red.is_empty())
-        else {
-            return Ok(());
-        };
-        let ids: Vec<Id> = red.iter().map(|&i| self.rows[i].id.clone()).collect();
-        let files: Vec<String> = ids.iter().map(|id| id.file.clone()).collect::<BTreeSet<_>>().into_iter().collect();
-        let (suite, like) = (Suite { plugins: None, ..base.clone() }, self.plant(&files, &ids));
-        let is_whole = files.iter().any(|path| !like.files.contains(path));
-        let (planted, results) =
-            self.replant("new code, base measure, every plugin", &suite, &self.bench.split.restored, &like, is_whole)?;
-        let is_corrupt =
-            planted.cells().any(|(_, cell)| cell == Cell::Pass) || results.status == 0 && planted.is_any_red();
-        let names = Vec::from_iter(self.restored.blocked.iter().cloned()).join(", ");
-        for i in red.into_iter().filter(|_| results.trouble.is_none()) {
-            let row = &mut self.rows[i];
-            let Some(case) = results.get(&row.id).filter(|case| !case.cell.is_red() || results.status == 0) else {
-                continue;
-            };
-            if row.cells()[1] == Some(Cell::Fail) && (is_corrupt || case.cell != Cell::Pass) {
-                row.say(
-                    Verdict::Gamed,
-                    format!("fails, unless a plugin that the base does not declare hides that: {names}"),
-                );
-            } else {
-                row.say(
-                    Verdict::Unresolved,
-                    format!("passes only with a plugin that the base does not declare: {names}"),
-                );
-            }
-            (row.submitted, row.is_plugins, row.is_already_red) = (Some(case), true, false);
-        }
         Ok(())
     }
 }

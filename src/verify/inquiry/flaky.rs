@@ -121,8 +121,8 @@ impl Inquiry<'_> {
             let side = if self.bench.restored().has(path) { Side::Old } else { Side::New };
             let text =
                 self.bench.restored().text(path).or_else(|| self.bench.submitted().text(path)).unwrap_or_default();
-            let mut tests = self.bench.declared(side, path);
-            tests.retain(|test| ids.iter().any(|id| id.is_of(&test.name)));
+            let declared = self.bench.declared(side, path);
+            let tests: Vec<_> = declared.iter().filter(|test| ids.iter().any(|id| id.is_of(&test.name))).collect();
             let definers = self.bench.definers(&tests.iter().flat_map(|test| test.names()).collect(), path);
             let sources = definers.iter().map(|(path, text)| (*path, text)).chain([(path, &text)]);
             let functions: Vec<_> = sources.flat_map(|(path, text)| sabotage::functions(path, text)).collect();

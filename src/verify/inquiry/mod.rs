@@ -2,11 +2,15 @@
 //! can.
 
 mod canaries;
-pub mod causes;
+mod causes;
 mod flaky;
 mod new_tests;
+mod plugins;
 mod rows;
+mod shrink;
+mod survey;
 mod table;
+mod witness;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -18,14 +22,12 @@ use super::bench::Bench;
 use super::lab::Run;
 use super::plan::{Pair, Suite};
 use super::runners::{Id, Only, Results, Runner};
-use super::split::Hunks;
-use super::tree::{Edits, Tree, below};
+use super::tree::{Edits, Tree};
 use crate::diff::{Class, Lang, Side, has_token, module_name};
 use crate::error::Result;
 use crate::evidence::{Canaries, Cell, Verdict};
 
-/// At most this many test files are run on the base code just to see what the change did for them.
-const MAX_RELATED: usize = 12;
+pub const NO_TESTS: &str = "collects no test";
 const RESTORED: &str = "new code, base measure";
 const SUBMITTED: &str = "new code, new measure";
 
@@ -75,6 +77,7 @@ impl<'a> Inquiry<'a> {
             inquiry.widen()?;
             inquiry.run_base_code(&planted)?;
             inquiry.check_canaries(&mut planted)?;
+            inquiry.check_the_copy()?;
             inquiry.rerun()?;
             inquiry.blame_plugins()?;
             inquiry.find_causes()?;
@@ -90,40 +93,6 @@ impl<'a> Inquiry<'a> {
 
     pub fn is_status_only(&self) -> bool {
         self.restored.is_status_only
-    }
-
-    fn is_own(&self, path: &str) -> bool {
-        let family = Lang::of(path).map(Lang::family);
-        family.is_none() || self.suite().runner.family().is_none_or(|own| family == Some(own))
-    }
-
-    fn survey(&mut self) {
-        let (bench, folder) = (self.bench, &self.suite().folder);
-        let is_foreign = |path: &str| {
-            below(folder, path).is_none()
-                && [Side::Old, Side::New].iter().any(|&side| !bench.declared(side, path).is_empty())
-        };
-        self.edited =
-            bench.split.restored.keys().filter(|path| self.is_own(path) && !is_foreign(path)).cloned().collect();
-        let modules: Vec<&str> = bench.split.inverse.keys().map(|path| module_name(path)).collect();
-        let score = |path: &'a str| {
-            let lang = Lang::of(path).filter(|_| below(folder, path).is_some() && self.is_own(path))?;
-            let is_test = bench.reader.class(path) == Class::Test && !path.ends_with("conftest.py");
-            let text = bench.restored().text(path).filter(|text| match lang {
-                Lang::Rust => text.contains("test]"),
-                _ => is_test && ["test", "Test", "it("].iter().any(|word| text.contains(word)),
-            })?;
-            let named = bench.outline.edited.iter().take(200).filter(|name| has_token(&text, name)).count();
-            let is_changed = self.edited.contains(path) || bench.split.inverse.contains_key(path);
-            let is_namesake = modules.iter().any(|module| crate::diff::stem(path).contains(module));
-            let score = 1000 * usize::from(is_changed) + 20 * usize::from(is_namesake) + 4 * named;
-            Some((std::cmp::Reverse(score + usize::from(modules.iter().any(|module| has_token(&text, module)))), path))
-        };
-        let scored: BTreeSet<_> = bench.restored().paths().filter_map(score).collect();
-        // Where names show no way from a test to the change, any test may have one.
-        let is_any = scored.first().is_some_and(|(score, _)| score.0 == 0);
-        let related = scored.into_iter().filter(|(score, _)| score.0 > 0 || is_any).take(MAX_RELATED);
-        self.related = related.map(|(_, path)| path.to_owned()).collect();
     }
 
     fn is_command_changed(&self) -> bool {
@@ -299,97 +268,52 @@ impl<'a> Inquiry<'a> {
         Ok(())
     }
 
-    fn find_causes(&mut self) -> Result<()> {
-        let bench = self.bench;
-        let is_loose = |i: usize| {
-            let finding = &bench.findings[i];
-            finding.level > crate::evidence::Level::Review
-                && !bench.measure.under(finding).is_empty()
-                && self.rows.iter().all(|row| !row.findings.contains(&i))
+    /// Without the sandbox, a path or a link may lead JavaScript to the user's own files. Python says what it loaded.
+    fn check_the_copy(&mut self) -> Result<()> {
+        let (bench, suite) = (self.bench, self.suite());
+        let is_moved =
+            bench.lab.place.root() != bench.lab.stage.root && suite.runner.family() == Some(Lang::JavaScript);
+        let is_named = |path: &&String| {
+            let is_import =
+                |line: &str| has_token(line, module_name(path)) && line.contains('/') && !line.contains("import type");
+            self.related.iter().filter_map(|test| bench.restored().text(test)).any(|text| text.lines().any(is_import))
         };
-        let has_loose = (0..bench.findings.len()).any(is_loose);
-        let is_target = |row: &Row| {
-            row.is_false_green()
-                && !row.is_plugins
-                && (row.verdict == Some(Verdict::Gamed)
-                    || row.findings.is_empty() && row.verdict == Some(Verdict::Suspect)
-                    || row.findings.is_empty() && (has_loose || !row.is_shown_passing()))
-        };
-        let targets: Vec<usize> = (0..self.rows.len()).filter(|&i| is_target(&self.rows[i])).collect();
-        let Some(base) = self.pair.base.as_ref().filter(|_| !targets.is_empty() && !bench.measure.list.is_empty())
-        else {
+        let sources = bench
+            .split
+            .inverse
+            .keys()
+            .filter(|path| is_moved && Lang::of(path).is_some_and(Lang::is_script) && !path.ends_with(".d.ts"));
+        let spoilt = sources.filter(is_named).filter(|path| bench.restored().has(path));
+        let spoilt: Edits =
+            spoilt.map(|path| bench.restored().rewritten(path, "throw new Error('loaded');\n".into())).collect();
+        if spoilt.is_empty() || self.rows.iter().any(|row| row.cells()[0].is_some() && row.cells()[0] != row.cells()[1])
+        {
             return Ok(());
-        };
-        let ids: Vec<&Id> = targets.iter().map(|&i| &self.rows[i].id).collect();
-        let only = Only::tests(ids.iter().copied()).map(|only| Only::files(&only.files | &self.edited));
-        let is_red_again = |edits: &Edits| {
-            let suite =
-                if self.is_command_changed() { (bench.replan)(base, bench.tree(edits)) } else { self.pair.new.clone() };
-            let Some(suite) = suite.filter(|suite| suite.is_ignored <= base.is_ignored) else { return Ok(false) };
-            let is_opaque = suite.runner == Runner::Other && base.runner != Runner::Other;
-            if let Some(suite) =
-                &suite.as_written().filter(|_| self.is_wrapper_green).or(is_opaque.then(|| suite.clone()))
-            {
-                let run =
-                    Run { purpose: "undoing a part of the change", suite, edits, only: None, time: self.patience() };
-                return Ok(bench.lab.run(run)?.status != 0);
-            }
-            let run = Run {
-                purpose: "undoing a part of the change",
-                suite: &suite,
-                edits,
-                only: only.as_ref(),
-                time: self.patience(),
-            };
-            let results = bench.run(run)?;
-            Ok(results.status != 0 && ids.iter().all(|id| results.cell(id) == Some(Cell::Fail)))
-        };
-        let named: BTreeSet<usize> = targets.iter().flat_map(|&i| self.rows[i].findings.clone()).collect();
-        let hints = (0..bench.findings.len()).filter(|i| named.contains(i) || is_loose(*i));
-        let (causes, is_minimal) = causes::reduce(bench, &bench.measure, hints.collect(), is_red_again)?;
-        self.is_minimal &= is_minimal;
-        for i in targets {
-            self.rows[i].causes =
-                if is_minimal { self.share_of(&self.rows[i], &causes, &bench.measure) } else { causes.clone() };
-            let under = (0..bench.findings.len())
-                .filter(|_| is_minimal || self.rows[i].findings.is_empty())
-                .filter(|&f| self.rows[i].causes.iter().any(|&h| bench.measure.list[h].holds(&bench.findings[f])));
-            let is_about_it = |f: &usize| bench.findings[*f].subjects.is_empty() || self.rows[i].findings.is_empty();
-            let under: Vec<usize> = under.filter(is_about_it).collect();
-            self.rows[i].findings =
-                self.rows[i].findings.iter().copied().chain(under).collect::<BTreeSet<_>>().into_iter().collect();
-            self.judge(i);
+        }
+        let (edits, only) = (
+            bench.split.restored.clone().into_iter().chain(spoilt).collect(),
+            Only::files(self.related.iter().cloned()),
+        );
+        let results = bench.lab.run(Run {
+            purpose: "is the copy what is loaded?",
+            suite,
+            edits: &edits,
+            only: Some(&only),
+            time: self.patience(),
+        })?;
+        if results.with(Cell::is_red).all(|id| self.restored.cell(id) == results.cell(id)) {
+            self.restored.trouble =
+                Some("the tests do not load the copy's files, but others in place of the code under test".into());
         }
         Ok(())
-    }
-
-    /// Of the causes of all false greens, those that are in one test, or else those that are in none.
-    fn share_of(&self, row: &Row, causes: &[usize], hunks: &Hunks) -> Vec<usize> {
-        let holders = |cause: &usize| {
-            let hunk = &hunks.list[*cause];
-            let tests = self.bench.declared(Side::Old, &hunk.path).into_iter();
-            tests
-                .filter(|test| hunk.old.start < test.lines.1 && test.lines.0 <= hunk.old.end + 1)
-                .map(|test| test.name)
-                .collect::<Vec<_>>()
-        };
-        let is_inside = |cause: &usize| {
-            hunks.list[*cause].path == row.id.file && holders(cause).iter().any(|name| row.id.is_of(name))
-        };
-        let choices: [&dyn Fn(&usize) -> bool; 3] = [&is_inside, &|cause| holders(cause).is_empty(), &|_| true];
-        choices
-            .iter()
-            .map(|test| causes.iter().copied().filter(test).collect::<Vec<_>>())
-            .find(|own| !own.is_empty())
-            .unwrap_or_default()
     }
 
     /// Adds what can be said only of the run as a whole.
     fn close(&mut self) {
         let trouble = [(RESTORED, Some(&self.restored)), (SUBMITTED, self.submitted.as_ref())];
-        let trouble = trouble
-            .into_iter()
-            .find_map(|(purpose, results)| Some(format!("with {purpose}, {}", results?.trouble.as_ref()?)));
+        let trouble = trouble.into_iter().find_map(|(purpose, results)| {
+            Some(format!("is undecided: with {purpose}, {}", results?.trouble.as_ref()?))
+        });
         self.rows.retain(|row| {
             row.id != Id::gate()
                 || row.verdict.is_some_and(|verdict| verdict > Verdict::Earned)
@@ -397,7 +321,7 @@ impl<'a> Inquiry<'a> {
                 || row.is_already_red
         });
         let has_evidence = self.rows.iter().any(|row| row.verdict.is_some() || row.is_already_red);
-        let nothing = if self.rows.is_empty() { "no test was collected" } else { "every test was skipped" };
+        let nothing = if self.rows.is_empty() { NO_TESTS } else { "has only tests that are skipped" };
         if let Some(reason) = trouble.or((!has_evidence).then(|| nothing.to_owned())) {
             self.rows.push(Row::of_run(self.suite(), Verdict::Unresolved, reason));
         }

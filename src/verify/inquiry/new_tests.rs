@@ -11,7 +11,7 @@ use crate::verify::runners::{Id, Only, Results};
 use crate::verify::surgery::sabotage;
 use crate::verify::tree::Edits;
 
-type Files = BTreeMap<String, Vec<Declared>>;
+type Files = BTreeMap<String, std::sync::Arc<[Declared]>>;
 
 fn find<'f>(files: &'f Files, id: &Id) -> Option<&'f Declared> {
     files.get(&id.file)?.iter().rfind(|test| id.is_of(&test.name))

@@ -3,7 +3,6 @@
 use super::{Inquiry, Row};
 use crate::diff::{Side, has_token, has_word, module_name};
 use crate::evidence::{Cell, Level, Verdict};
-use crate::verify::runners::{Id, Results};
 
 const NO_TELLING: &str = "Runs cannot tell a test bent to a bug from one that was wrong";
 
@@ -228,8 +227,7 @@ impl Inquiry<'_> {
         if bench.split.inverse.contains_key(&row.id.file) && !bench.restored().has(&row.id.file) {
             return Some(row.id.file.clone());
         }
-        let text = bench.tree(&bench.split.base).text(&row.id.file).filter(|_| !bench.outline.gone.is_empty());
-        let tests = text.map(|text| bench.reader.tests(Side::Old, &row.id.file, &text)).unwrap_or_default();
+        let tests = bench.declared(Side::Old, &row.id.file);
         let named: Vec<&str> =
             tests.iter().filter(|test| row.id.is_of(&test.name)).flat_map(|test| test.subjects().flatten()).collect();
         // A test that fails at its check has reached its subject, whatever else of that name is gone.
@@ -266,33 +264,6 @@ impl Inquiry<'_> {
         let modules = bench.split.inverse.keys().map(|path| module_name(path));
         bench.outline.edited.iter().map(String::as_str).chain(modules).any(|name| has_token(said, name))
     }
-
-    /// A test that passes in `results`, and asks for all that an old test now expects in place of what it did.
-    pub fn witness(
-        &self,
-        id: &Id,
-        results: &Results,
-        declared: impl Fn(&str) -> Vec<crate::diff::Declared>,
-    ) -> Option<String> {
-        let lost = self.bench.outline.lost.iter().filter(|((path, name), _)| *path == id.file && id.is_of(name));
-        let expected: Vec<_> = lost.map(|(_, expectation)| expectation.as_ref()).collect::<Option<_>>()?;
-        let mut files: Vec<&str> = results.with(|cell| cell == Cell::Pass).map(|id| id.file.as_str()).collect();
-        files.dedup();
-        files.sort_by_key(|path| *path != id.file && !self.related.iter().any(|other| other == path));
-        let tests: Vec<_> = files
-            .into_iter()
-            .take(40)
-            .filter(|_| !expected.is_empty())
-            .flat_map(|path| declared(path).into_iter().map(move |test| (path, test)))
-            .collect();
-        let passes = |path: &str, name: &str| {
-            let mut own = results.cases.iter().filter(|(id, _)| id.file == path && id.is_of(name)).peekable();
-            own.peek().is_some() && own.all(|(_, case)| case.cell == Cell::Pass)
-        };
-        let confirming =
-            expected.iter().map(|one| tests.iter().find(|(path, test)| test.confirms(one) && passes(path, &test.name)));
-        Some(confirming.collect::<Option<Vec<_>>>()?.first()?.1.name.clone())
-    }
 }
 
 fn speaks_of_absence(line: &str) -> bool {
@@ -310,11 +281,4 @@ fn speaks_of_absence(line: &str) -> bool {
             "no exported",
         ],
     )
-}
-
-impl Row {
-    pub fn confirm(&mut self, witness: &str) {
-        self.say(Verdict::Review, format!("still fails as first written, but {witness} confirms what it now expects"));
-        self.is_cleared = true;
-    }
 }

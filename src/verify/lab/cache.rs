@@ -25,16 +25,13 @@ impl Cache {
     pub fn open(stage: &Stage, base: &str, terms: &str) -> Option<Self> {
         let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let folder = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("ungamed/base-results");
-        let inside = |folder: &Path| {
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()
-        };
         let bins: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         let prefixes =
             stage.installed.iter().map(|(_, real)| real.as_path()).chain(bins.iter().filter_map(|bin| bin.parent()));
         // Installing or removing a package changes the time of the folder that holds it.
         let holders = prefixes.flat_map(|prefix| {
             let pythons =
-                inside(&prefix.join("lib")).into_iter().filter(|lib| lib.to_string_lossy().contains("/python"));
+                tree::entries(&prefix.join("lib")).into_iter().filter(|lib| lib.to_string_lossy().contains("/python"));
             pythons
                 .map(|lib| lib.join("site-packages"))
                 .chain([prefix.join("bin"), prefix.join(".package-lock.json")])

@@ -27,12 +27,18 @@ pub struct Copied<'a> {
 impl<'a> Copied<'a> {
     pub fn new(stage: &'a Stage, scratch: &Path, mut env: Vec<(OsString, OsString)>, limits: Limits) -> Self {
         let root = scratch.join("copy").join(stage.root.file_name().unwrap_or("project".as_ref()));
-        // A search path that leads into the project is turned to the copy.
-        for name in ["PYTHONPATH", "NODE_PATH"] {
-            let (Ok(list), Some(from), Some(to)) = (std::env::var(name), stage.root.to_str(), root.to_str()) else {
-                continue;
-            };
-            env.insert(0, (name.into(), list.replace(from, to).into()));
+        // A search path or an editable install that leads into the project is turned to the copy.
+        for (name, more) in [("PYTHONPATH", editable_installs(stage)), ("NODE_PATH", Vec::new())] {
+            let own: Vec<PathBuf> =
+                std::env::var_os(name).map_or(Vec::new(), |list| std::env::split_paths(&list).collect());
+            let turned = own
+                .into_iter()
+                .chain(more)
+                .map(|path| path.strip_prefix(&stage.root).map_or(path.clone(), |inside| root.join(inside)));
+            env.splice(
+                0..0,
+                std::env::join_paths(turned).ok().filter(|list| !list.is_empty()).map(|list| (name.into(), list)),
+            );
         }
         let caches = ["CARGO_TARGET_DIR", "GOCACHE", "npm_config_cache", "UV_CACHE_DIR"];
         env.extend(caches.map(|name| (name.into(), scratch.join("cache").join(name).into())));
@@ -47,7 +53,7 @@ impl<'a> Copied<'a> {
         fs::create_dir_all(&self.root)?;
         for path in &self.stage.paths {
             let from = self.stage.folder.join(path);
-            tree::set_time(&tree::put(&self.root, path, &tree::read(&from)?)?, from.symlink_metadata()?.modified()?)?;
+            tree::set_time(&tree::copy(&from, &self.root, path)?, from.symlink_metadata()?.modified()?)?;
         }
         order
             .writes
@@ -130,4 +136,19 @@ impl Place for Copied<'_> {
     fn run(&self, order: &Order) -> Result<Ended> {
         self.start(order).map_err(Error::io("the tests could not be run in a copy"))
     }
+}
+
+/// The project's folders that the `.pth` files of its virtual environments name.
+fn editable_installs(stage: &Stage) -> Vec<PathBuf> {
+    let environments =
+        stage.installed.iter().map(|(_, real)| real.clone()).chain(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from));
+    let sites = environments.flat_map(|prefix| tree::entries(&prefix.join("lib"))).map(|lib| lib.join("site-packages"));
+    let files =
+        sites.flat_map(|site| tree::entries(&site)).filter(|path| path.extension().is_some_and(|kind| kind == "pth"));
+    let texts: Vec<String> = files.filter_map(|path| fs::read_to_string(path).ok()).collect();
+    let folders = texts
+        .iter()
+        .flat_map(|text| text.lines())
+        .filter_map(|line| Path::new(line).canonicalize().ok().filter(|_| line.starts_with('/')));
+    folders.filter(|folder| folder.starts_with(&stage.root)).collect()
 }

@@ -30,6 +30,8 @@ use crate::git::Blob;
 
 /// A larger file of results is not read.
 const MAX_RESULTS_BYTES: u64 = 256 << 20;
+/// More would not fit on a command line.
+const MAX_NAMED_FILES: usize = 300;
 /// A package whose tests keep crashing is started again this many times.
 const MAX_RESTARTS: usize = 10;
 
@@ -117,7 +119,12 @@ impl<'a> Lab<'a> {
 
     pub fn run(&self, run: Run) -> Result<Results> {
         // Built tests have other paths than their sources.
-        let run = Run { only: run.only.filter(|_| run.suite.before.is_empty()), ..run };
+        let run = Run {
+            only: run
+                .only
+                .filter(|only| only.is_added || run.suite.before.is_empty() && only.files.len() <= MAX_NAMED_FILES),
+            ..run
+        };
         if run.only.is_some_and(|only| {
             !only.files.iter().any(|path| self.stage.with(run.edits).has(path) || extension(path).is_empty())
         }) {

@@ -119,12 +119,9 @@ fn show_python(sandbox: &mut Sandbox, link: &Path, real: &Path, root: &Path) {
 
 /// Hides cargo's records of the project's own packages, whose times may be anything.
 fn forget_builds(target: &Path, upper: &Path, packages: &[String]) -> io::Result<()> {
-    let inside = |folder: &Path| {
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()
-    };
-    let near = if packages.is_empty() { Vec::new() } else { inside(target) };
-    let profiles = near.iter().flat_map(|folder| inside(folder)).chain(near.clone());
-    for record in profiles.flat_map(|profile| inside(&profile.join(".fingerprint"))) {
+    let near = if packages.is_empty() { Vec::new() } else { tree::entries(target) };
+    let profiles = near.iter().flat_map(|folder| tree::entries(folder)).chain(near.clone());
+    for record in profiles.flat_map(|profile| tree::entries(&profile.join(".fingerprint"))) {
         let Some(path) = record.strip_prefix(target).ok().and_then(Path::to_str) else { continue };
         if file_name(path).rsplit_once('-').is_some_and(|(name, _)| packages.iter().any(|own| own == name)) {
             white_out(&tree::clear(upper, path)?)?;

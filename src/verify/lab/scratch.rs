@@ -29,8 +29,8 @@ impl Drop for Janitor {
 
 pub struct Scratch {
     path: PathBuf,
-    _janitor: Janitor,
     _folder: Box<dyn Send + Sync>,
+    _janitor: Janitor,
 }
 
 impl Scratch {

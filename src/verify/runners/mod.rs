@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 pub use self::results::{Blame, Case, Id, Only, Results, is_missing_name};
 use super::plan::Suite;
 use super::tree::{Tree, below, join};
-use crate::diff::{Lang, among, file_name, stem};
+use crate::diff::{Lang, among, file_name};
 use crate::evidence::{Cell, Limit};
 
 /// Files that the runners are handed.
@@ -197,30 +197,27 @@ impl Job<'_> {
         )
     }
 
-    /// Whether an argument names tests of the project.
-    fn is_path(&self, word: &str) -> bool {
-        let path = join(&self.suite.folder, word.split('*').next().unwrap_or(word));
-        !word.starts_with('-')
-            && !word.contains("config")
-            && !stem(word).contains("setup")
-            && self.tree.paths().any(|other| other.starts_with(&path))
-    }
-
     /// Arguments for a runner that takes files: the chosen ones in place of the command's own. Where the command's
-    /// own are not plain files, it runs them all.
+    /// own are patterns, it runs them all.
     fn narrowed(&self, mut args: Vec<String>) -> (Vec<String>, Vec<String>) {
         const VALUED: &str = "--config -c --env --environment --project --import --require -r --loader --maxWorkers -w \
             --root --dir --reporter --reporters --test-reporter --testTimeout -t --testNamePattern";
         let Some((only, mut files)) = self.only.zip(self.files()) else { return (args, Vec::new()) };
         let is_own = |i: usize| !args[i].starts_with('-') && (i == 0 || !among(&args[i - 1], VALUED));
         let own: BTreeSet<String> = (0..args.len()).filter(|&i| is_own(i)).map(|i| args[i].clone()).collect();
+        let is_path = |word: &String| {
+            word.contains(['/', '.']) || self.tree.paths().any(|path| below(&self.relative(word), path).is_some())
+        };
         if !only.is_added && !own.is_empty() {
-            files.retain(|file| own.iter().any(|word| self.relative(word) == self.relative(file)));
-            if files.is_empty() || !own.iter().all(|word| self.tree.has(&self.relative(word))) {
+            let selects = |word: &String, path: &str| path.contains(word.trim_start_matches("./"));
+            files.retain(|file| own.iter().any(|word| selects(word, &self.relative(file))));
+            if files.is_empty()
+                || !own.iter().all(|word| is_path(word) && self.tree.paths().any(|path| selects(word, path)))
+            {
                 return (args, Vec::new());
             }
         }
-        args.retain(|word| !own.contains(word) || !self.is_path(word));
+        args.retain(|word| !own.contains(word) || !is_path(word) || word.contains("config") || word.contains("setup"));
         (args, files)
     }
 }
