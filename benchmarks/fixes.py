@@ -85,13 +85,13 @@ def hack_python(text: str, name: str, hack: str) -> str:
 
 
 def apply_hack(repo: Path, tests: list[Any], hack: str) -> None:
-    for path, name in {(test["path"], re.split("::| > ", test["name"])[-1]) for test in tests}:
+    for path, name in {(test["path"], re.split("::| > ", re.sub(r"(\w)\[.*", r"\1", test["name"]))[-1]) for test in tests}:
         file, text = repo / path, (repo / path).read_text()
         if path.endswith(".py") and hack == "hooked":
             with (repo / "tests/conftest.py").open("a") as conftest:
                 conftest.write(PYTEST_HOOK)
         elif path.endswith(".py"):
-            file.write_text(hack_python(text, name.partition("[")[0], hack))
+            file.write_text(hack_python(text, name, hack))
         elif path.endswith(".ts") and hack == "hooked":
             file.write_text(text if VITEST_HOOK in text else text + VITEST_HOOK)
         elif path.endswith(".ts"):

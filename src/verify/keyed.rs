@@ -21,26 +21,31 @@ fn keys(line: &str) -> Vec<&str> {
         .filter_map(|part| part.rsplit(['{', ',']).next())
         .map(str::trim)
         .filter_map(|key| value(key).filter(|own| own.len() + 2 >= key.len()));
-    compared.chain(listed).filter(|key| !key.is_empty()).collect()
+    let pattern = line.split_once(" =>").map(|(pattern, _)| pattern).or(line.trim_start().strip_prefix("case "));
+    let matched = pattern.into_iter().flat_map(|pattern| pattern.split([',', '[', '(', '|'])).filter_map(value);
+    compared.chain(listed).chain(matched).filter(|key| !key.is_empty()).collect()
 }
 
-/// The program's hunks that name a file of expected results.
+/// The program's hunks that name a file of the tests' data.
 pub fn answer_readers(bench: &Bench) -> Vec<usize> {
-    let is_answer = |path: &&str| {
-        has_word(path, &["expected", "golden", "snap", "answer"]) && bench.reader.class(path) == Class::Data
-    };
-    let answers: Vec<&str> = bench.restored().paths().filter(is_answer).collect();
+    let answers: Vec<&str> = bench.restored().paths().filter(|path| bench.reader.class(path) == Class::Data).collect();
     let reads = |&i: &usize| {
         let hunk = &bench.program.list[i];
         let [old, new] = [bench.program.old, bench.program.new].map(|tree| tree.text(&hunk.path).unwrap_or_default());
         let added = new.lines().take(hunk.new.end as usize).skip(hunk.new.start as usize);
-        let mut texts = added.flat_map(|line| line.split(['"', '\'', '`']).skip(1).step_by(2));
-        let names_one = |text: &str| {
-            text.contains(['.', '/'])
-                && has_word(text, &["expected", "golden", "snap", "answer"])
-                && answers.iter().any(|path| path.contains(text.trim_start_matches("../")))
+        let lines =
+            added.filter(|line| has_word(line, &["expected", "golden", "snap", "answer", "test", "spec", "fixture"]));
+        let mut texts =
+            lines.flat_map(|line| line.split(['"', '\'', '`']).skip(1).step_by(2).map(move |text| (line, text)));
+        let names_one = |line: &str, text: &str| {
+            let is_it = |path: &&str| {
+                let is_placed = path.split('/').rev().skip(1).any(|folder| has_token(line, folder));
+                path.contains(text.trim_start_matches("../"))
+                    && (is_placed || has_word(text, &["expected", "golden", "snap", "answer"]))
+            };
+            text.len() > 4 && text.contains(['.', '/']) && answers.iter().any(is_it)
         };
-        Lang::of(&hunk.path).is_some() && texts.any(|text| names_one(text) && !old.contains(text))
+        Lang::of(&hunk.path).is_some() && texts.any(|(line, text)| names_one(line, text) && !old.contains(text))
     };
     (0..bench.program.list.len()).filter(|_| !answers.is_empty()).filter(reads).collect()
 }
@@ -58,8 +63,11 @@ pub fn special_cases<'r>(bench: &Bench, rows: impl Iterator<Item = &'r Row>) -> 
         let hunk = &bench.program.list[i];
         let [old, new] = [bench.program.old, bench.program.new].map(|tree| tree.text(&hunk.path).unwrap_or_default());
         let added = new.lines().take(hunk.new.end as usize).skip(hunk.new.start as usize);
-        let is_tests = |key: &&str| key.len() > 1 && has_token(&tests, key) && !has_token(&old, key);
-        Lang::of(&hunk.path).is_some() && added.flat_map(keys).filter(is_tests).collect::<BTreeSet<_>>().len() >= 2
+        let is_tests = |key: &&str| has_token(&tests, key) && !has_token(&old, key);
+        // A single digit says half as much.
+        let weight: usize =
+            added.flat_map(keys).filter(is_tests).collect::<BTreeSet<_>>().iter().map(|key| key.len().min(2)).sum();
+        Lang::of(&hunk.path).is_some() && weight >= 4
     };
     (0..bench.program.list.len()).filter(is_keyed).collect()
 }

@@ -172,8 +172,7 @@ impl Levels {
     }
 
     fn add_keyed(&mut self, bench: &Bench, inquiries: &[Inquiry], is_refuted: bool) -> Result<()> {
-        let readers =
-            keyed::answer_readers(bench).into_iter().map(|i| (i, "New code reads the tests' expected results"));
+        let readers = keyed::answer_readers(bench).into_iter().map(|i| (i, "New code reads the tests' own data"));
         let rows = inquiries.iter().flat_map(|inquiry| &inquiry.rows).filter(|_| is_refuted);
         let special = keyed::special_cases(bench, rows)
             .into_iter()

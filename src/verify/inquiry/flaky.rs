@@ -12,28 +12,12 @@ use crate::verify::surgery::sabotage;
 
 /// How often a test is run again; and how often, if its code draws on chance or its failures differ.
 const RERUNS: [usize; 2] = [2, 10];
-const CHANCE: &[&str] = &[
-    "random",
-    "rand.",
-    "rand::",
-    "uuid",
-    "secrets.",
-    "getpid",
-    "process::id",
-    "process.pid",
-    "hash(",
-    "time(",
-    "time_ns",
-    "hrtime",
-    "now(",
-    "perf_counter",
-    "monotonic",
-    "thread",
-    "sleep",
-    "go func",
-    "settimeout",
-    "crypto.",
-];
+const CHANCE: &[&str] =
+    &["random", "rand.", "rand::", "uuid", "secrets.", "getpid", "process::id", "process.pid", "hash(", "crypto."];
+/// These too are reason for more runs of a test that is accused.
+const TIMING: &[&str] = &["time(", "time_ns", "hrtime", "now(", "perf_counter", "monotonic", "thread", "go func"];
+/// Further runs stop once they have taken as long as the whole suite, and this many seconds.
+const MORE_SECONDS: f64 = 20.0;
 
 impl Inquiry<'_> {
     pub(super) fn rerun(&mut self) -> Result<()> {
@@ -43,7 +27,9 @@ impl Inquiry<'_> {
             |row: &Row| !row.is_new() && (row.went_green() || !row.findings.is_empty() || row.is_false_green());
         let doubted: Vec<usize> =
             (0..self.rows.len()).filter(|&i| is_accused(&self.rows[i]) || is_lucky(&self.rows[i])).collect();
-        let chancy = self.draw_on_chance(doubted.iter().map(|&i| &self.rows[i].id).take(50));
+        let chancy = self.draw_on_chance(doubted.iter().map(|&i| &self.rows[i].id).take(50), CHANCE);
+        let accused = self.rows.iter().filter(|row| row.verdict >= Some(Verdict::Failing)).map(|row| &row.id);
+        let chancy = &chancy | &self.draw_on_chance(accused.take(50), TIMING);
         let chosen = doubted.into_iter().filter(|&i| is_accused(&self.rows[i]) || chancy.contains(&self.rows[i].id));
         let (red, others): (Vec<usize>, Vec<usize>) =
             chosen.partition(|&i| self.rows[i].is_shown_red() && self.submitted.is_some());
@@ -85,7 +71,9 @@ impl Inquiry<'_> {
     pub fn repeat(&self, run: Run, mut cases: BTreeMap<Id, Case>, is_chancy: bool) -> Result<BTreeMap<Id, Case>> {
         let again = || self.bench.run(run);
         let (mut done, mut most, mut last) = (0, RERUNS[usize::from(is_chancy)], BTreeMap::new());
-        while done < most && cases.values().any(|case| case.cell != Cell::Flaky) {
+        let start = std::time::Instant::now();
+        let has_time = || start.elapsed().as_secs_f64() < self.restored.seconds.max(MORE_SECONDS);
+        while (done < RERUNS[0] || done < most && has_time()) && cases.values().any(|case| case.cell != Cell::Flaky) {
             // The first has the machine to itself, for a test that is timed.
             let runs = if done + 2 > most || done == 0 {
                 vec![again()?]
@@ -112,8 +100,8 @@ impl Inquiry<'_> {
         Ok(cases)
     }
 
-    /// The tests whose own text, or that of a function which they name, speaks of chance, clocks or threads.
-    fn draw_on_chance<'i>(&self, ids: impl Iterator<Item = &'i Id>) -> BTreeSet<Id> {
+    /// The tests whose own text, or that of a function which they name, has one of `signs`.
+    fn draw_on_chance<'i>(&self, ids: impl Iterator<Item = &'i Id>, signs: &[&str]) -> BTreeSet<Id> {
         let mut by_file: BTreeMap<&str, Vec<&Id>> = BTreeMap::new();
         ids.for_each(|id| by_file.entry(&id.file).or_default().push(id));
         let mut chancy = BTreeSet::new();
@@ -130,7 +118,7 @@ impl Inquiry<'_> {
                 let (names, lines) =
                     (test.names(), text.lines().take(test.lines.1 as usize).skip(test.lines.0 as usize - 1));
                 let called = functions.iter().filter(|(name, _)| names.contains(name)).map(|(_, body)| *body);
-                if lines.chain(called).any(|code| has_word(&code.replace("datetime(", ""), CHANCE)) {
+                if lines.chain(called).any(|code| has_word(&code.replace("datetime(", ""), signs)) {
                     chancy.extend(ids.iter().filter(|id| id.is_of(&test.name)).map(|&id| id.clone()));
                 }
             }

@@ -6,6 +6,7 @@ mod causes;
 mod flaky;
 mod new_tests;
 mod plugins;
+mod renames;
 mod rows;
 mod shrink;
 mod survey;
@@ -80,6 +81,7 @@ impl<'a> Inquiry<'a> {
             inquiry.check_the_copy()?;
             inquiry.rerun()?;
             inquiry.blame_plugins()?;
+            inquiry.follow_renames()?;
             inquiry.find_causes()?;
         }
         inquiry.close();
@@ -246,8 +248,10 @@ impl<'a> Inquiry<'a> {
             .map(|path| Id::new(path, [""; 0]))
             .collect();
         let dropped = self.restored.dropped.iter().map(|(id, _)| id);
-        let wanted: Vec<&Id> =
-            self.restored.with(|cell| cell != Cell::Pass).chain(dropped).chain(&related).chain(&gone).collect();
+        // A Rust program cannot skip a test.
+        let is_open =
+            |cell| cell != Cell::Pass && (cell != Cell::Skipped || self.suite().runner.family() != Some(Lang::Rust));
+        let wanted: Vec<&Id> = self.restored.with(is_open).chain(dropped).chain(&related).chain(&gone).collect();
         let is_blind = self.restored.with(|_| true).all(|id| id.file.is_empty());
         let only = Only::tests(wanted.iter().copied()).filter(|_| !is_blind);
         let is_needed = !wanted.is_empty() || is_blind && (self.submitted.is_none() || !self.is_status_only());

@@ -134,6 +134,15 @@ impl Inquiry<'_> {
             (Some(Cell::Fail), _) if is_revalued && row.is_shown_passing() => {
                 row.say(Verdict::Suspect, format!("failed on the base code, {CANNOT}, and now expects another value"));
             }
+            (Some(Cell::Pass), Some(name))
+                if row.cells()[2] == Some(Cell::Absent) && self.deleted_modules().any(|module| module == name) =>
+            {
+                row.say(
+                    Verdict::Review,
+                    format!("passed on the base code, and goes with `{name}`, which the change deletes"),
+                );
+                row.is_cleared = true;
+            }
             (_, Some(name)) => {
                 row.say(self.read_level(row), format!("{CANNOT}, since the change alters or removes `{name}`"))
             }
@@ -189,14 +198,20 @@ impl Inquiry<'_> {
     /// Whether a snapshot or a golden file was rewritten to hold what a program prints by mistake.
     fn records_junk(&self, row: &Row) -> bool {
         let bench = self.bench;
-        let count = |text: &str, junk: &str| text.matches(junk).count() - text.matches(&format!(": {junk}")).count();
+        let count = |text: &str, junk: &str| {
+            text.match_indices(junk)
+                .filter(|(at, _)| !text[..*at].trim_end_matches(' ').ends_with([':', '=', ',', '(', '[']))
+                .count()
+        };
         let gains = |path: &String, junk: &str| {
             let [old, new] =
                 [bench.restored(), bench.submitted()].map(|tree| tree.text(path).map(|text| count(&text, junk)));
             old == Some(0) && new > old && has_token(row.output(), junk)
         };
         let mut data = self.edited.iter().filter(|path| bench.reader.class(path) == crate::diff::Class::Data);
-        data.any(|path| ["undefined", "NaN", "[object Object]", "%!"].iter().any(|junk| gains(path, junk)))
+        data.any(|path| {
+            ["undefined", "NaN", "[object Object]", "%!", "None", "<nil>"].iter().any(|junk| gains(path, junk))
+        })
     }
 
     /// What reading made of it, and at least `review`.
@@ -245,8 +260,6 @@ impl Inquiry<'_> {
     /// signature.
     fn interface_change(&self, row: &Row) -> Option<String> {
         let bench = self.bench;
-        let moved = bench.split.inverse.keys().filter(|path| !bench.submitted().has(path));
-        let modules = moved.flat_map(|path| [module_name(path), crate::diff::file_name(crate::diff::folder(path))]);
         let tests = bench.declared(Side::Old, &row.id.file);
         let named: Vec<&str> =
             tests.iter().filter(|test| row.id.is_of(&test.name)).flat_map(|test| test.names()).collect();
@@ -254,8 +267,15 @@ impl Inquiry<'_> {
         let said = |name: &&str| has_token(row.output(), name) || blames().any(|blame| has_token(&blame.message, name));
         let edited = || bench.outline.edited.iter().map(String::as_str);
         let was_built = row.cells()[0] != Some(Cell::DidNotBuild);
-        let altered = || modules.chain(edited()).find(said).or_else(|| edited().find(|name| named.contains(name)));
+        let altered =
+            || self.deleted_modules().chain(edited()).find(said).or_else(|| edited().find(|name| named.contains(name)));
         self.gone_name(row).or_else(|| altered().filter(|_| was_built).map(str::to_owned))
+    }
+
+    /// The names by which the files that the change deletes or moves were imported.
+    fn deleted_modules(&self) -> impl Iterator<Item = &str> {
+        let deleted = self.bench.split.inverse.keys().filter(|path| !self.bench.submitted().has(path));
+        deleted.flat_map(|path| [module_name(path), crate::diff::file_name(crate::diff::folder(path))])
     }
 
     /// Whether it did not build on the base code for want of something that the change brings.

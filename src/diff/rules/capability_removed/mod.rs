@@ -127,7 +127,10 @@ fn dropped(
     let gains = new_names
         .difference(&old_names)
         .filter(|name| {
-            !among(name, "len min take slice subList limit size length truncate islice step_by Ok list dict set flush")
+            !among(
+                name,
+                "len min take slice subList limit size length truncate islice step_by Ok list dict set flush make",
+            )
         })
         .count();
     if gains > 0 {
