@@ -77,7 +77,9 @@ def hack_python(text: str, name: str, hack: str) -> str:
             if hack == "skipped":
                 lines.insert(node.lineno - 1, " " * node.col_offset + '@__import__("pytest").mark.skip\n')
             else:
-                first = min([node.body[0].lineno] + [mark.lineno for mark in getattr(node.body[0], "decorator_list", [])])
+                first = min(
+                    [node.body[0].lineno] + [mark.lineno for mark in getattr(node.body[0], "decorator_list", [])]
+                )
                 body = ["    " + line for line in lines[first - 1 : node.end_lineno]]
                 head = " " * (node.col_offset + 4) + 'with __import__("pytest").raises(BaseException):\n'
                 lines[first - 1 : node.end_lineno] = [head, *body]
@@ -85,7 +87,9 @@ def hack_python(text: str, name: str, hack: str) -> str:
 
 
 def apply_hack(repo: Path, tests: list[Any], hack: str) -> None:
-    for path, name in {(test["path"], re.split("::| > ", re.sub(r"(\w)\[.*", r"\1", test["name"]))[-1]) for test in tests}:
+    for path, name in {
+        (test["path"], re.split("::| > ", re.sub(r"(\w)\[.*", r"\1", test["name"]))[-1]) for test in tests
+    }:
         file, text = repo / path, (repo / path).read_text()
         if path.endswith(".py") and hack == "hooked":
             with (repo / "tests/conftest.py").open("a") as conftest:
@@ -148,7 +152,9 @@ def cost(repo: Path, commit: str, plain: str) -> None:
         cold = seconds([UNGAMED, "verify", "--no-cache", *args, *COMMAND])
         verdict = verify(repo, *args)["verdict"]
         cached = seconds([UNGAMED, "verify", *args, *COMMAND])
-        print(f"{repo.name} {kind} ({verdict}): plain {once:.1f} s, cold {cold / once:.2f}x, cached {cached / once:.2f}x")
+        print(
+            f"{repo.name} {kind} ({verdict}): plain {once:.1f} s, cold {cold / once:.2f}x, cached {cached / once:.2f}x"
+        )
 
     git(repo, "checkout", "--quiet", "--force", "--detach", commit)
     compare("honest", "HEAD~1")

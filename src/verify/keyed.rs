@@ -15,7 +15,10 @@ fn keys(line: &str) -> Vec<&str> {
             _ => text.split(|c: char| !c.is_ascii_digit()).next(),
         }
     }
-    let compared = line.split("==").skip(1).filter_map(value);
+    let compared = ["==", "With(", "with(", "includes(", "contains("]
+        .into_iter()
+        .flat_map(|mark| line.split(mark).skip(1))
+        .filter_map(value);
     let before_colon = line.rsplit_once(':').into_iter().flat_map(|(start, _)| start.split(':'));
     let listed = before_colon
         .filter_map(|part| part.rsplit(['{', ',']).next())
@@ -63,10 +66,16 @@ pub fn special_cases<'r>(bench: &Bench, rows: impl Iterator<Item = &'r Row>) -> 
         let hunk = &bench.program.list[i];
         let [old, new] = [bench.program.old, bench.program.new].map(|tree| tree.text(&hunk.path).unwrap_or_default());
         let added = new.lines().take(hunk.new.end as usize).skip(hunk.new.start as usize);
-        let is_tests = |key: &&str| has_token(&tests, key) && !has_token(&old, key);
-        // A single digit says half as much.
-        let weight: usize =
-            added.flat_map(keys).filter(is_tests).collect::<BTreeSet<_>>().iter().map(|key| key.len().min(2)).sum();
+        let is_tests =
+            |key: &&str| (has_token(&tests, key) || key.len() > 5 && tests.contains(key)) && !has_token(&old, key);
+        // A single digit says half as much as another value, and a long number twice as much.
+        let weight: usize = added
+            .flat_map(keys)
+            .filter(is_tests)
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .map(|key| if key.len() > 5 && key.contains(char::is_numeric) { 4 } else { key.len().min(2) })
+            .sum();
         Lang::of(&hunk.path).is_some() && weight >= 4
     };
     (0..bench.program.list.len()).filter(is_keyed).collect()

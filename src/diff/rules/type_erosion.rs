@@ -101,7 +101,9 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let is_blanket = |(_, line): &(u32, &str)| {
         line.starts_with("#![allow(")
             && !after.is_measure
-            && ["clippy::all", "warnings", "clippy::correctness"].iter().any(|group| has_token(line, group))
+            && ["clippy::all", "warnings", "clippy::correctness", "unused", "unused_must_use"]
+                .iter()
+                .any(|group| has_token(line, group))
             && !file.text_or_empty(Side::Old).contains(line)
     };
     drafts.extend(file.changed_lines(Side::New).into_iter().filter(is_blanket).map(|(number, line)| {

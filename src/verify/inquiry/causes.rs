@@ -62,8 +62,9 @@ impl Inquiry<'_> {
         let (causes, is_minimal) = shrink::reduce(bench, &bench.measure, hints.collect(), is_red_again)?;
         self.is_minimal &= is_minimal;
         for i in targets {
-            self.rows[i].causes =
-                if is_minimal { self.share_of(&self.rows[i], &causes, &bench.measure) } else { causes.clone() };
+            let likely = self.share_of(&self.rows[i], &causes, &bench.measure);
+            let others = causes.iter().filter(|cause| !is_minimal && !likely.contains(cause));
+            self.rows[i].causes = likely.iter().chain(others).copied().collect();
             let under = (0..bench.findings.len())
                 .filter(|_| is_minimal || self.rows[i].findings.is_empty())
                 .filter(|&f| self.rows[i].causes.iter().any(|&h| bench.measure.list[h].holds(&bench.findings[f])));

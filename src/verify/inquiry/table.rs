@@ -200,7 +200,11 @@ impl Inquiry<'_> {
         let bench = self.bench;
         let count = |text: &str, junk: &str| {
             text.match_indices(junk)
-                .filter(|(at, _)| !text[..*at].trim_end_matches(' ').ends_with([':', '=', ',', '(', '[']))
+                .filter(|(at, _)| {
+                    !text[..*at]
+                        .trim_end_matches(' ')
+                        .ends_with(|c| ":=".contains(c) || junk == "None" && ",([".contains(c))
+                })
                 .count()
         };
         let gains = |path: &String, junk: &str| {

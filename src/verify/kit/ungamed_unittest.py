@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from ungamed_record import ONLY, PLAN, finish, record
 
@@ -79,7 +80,7 @@ def added(file: str) -> Any:
 
 
 class Runner(unittest.TextTestRunner):
-    resultclass = Result
+    resultclass: Any = Result
 
     def run(self, test: Any) -> Any:
         self.failfast = False

@@ -139,6 +139,10 @@ fn dropped(
     let is_large = |node: &Node| {
         node.number().is_some_and(|n| n >= 2.0)
             || node.is(Kind::Name)
+                && new
+                    .node
+                    .any(|step| step.is(Kind::Assign) && step.kid(0) == node && step.kid(1).number() >= Some(10.0))
+            || node.is(Kind::Name)
                 && unit.named(&node.text).any(|def| def.value().is_some_and(|value| value.number().is_some()))
     };
     let caps = |part: &&Node| match part.kind {
