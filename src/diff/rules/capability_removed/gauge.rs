@@ -110,11 +110,9 @@ pub(super) fn gauge(audit: &Audit, file: &File, def: &Def) -> Option<String> {
         // In a large project many methods share a name, so the test must name the class too.
         let names_owner =
             def.owner.is_empty() || project.still().len() < SMALL_PROJECT || run.func.mentions(&def.owner);
-        let is_budget = |check: &Check| {
-            has_word(&run.name, &["budget"]) && matches!(check.claim.relation, Relation::Below | Relation::AtMost)
-        };
         if names_owner
-            && run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check) || is_budget(check))
+            && (has_word(&run.name, &["within_budget", "withinbudget", "within budget", "step_budget", "under_budget"])
+                || run.checks.iter().any(|check| is_timed(&check.claim.subject) || is_sized(check)))
             && audit.accounts.reaches(names, &def.name)
         {
             return Some(format!("The limit in `{}`", run.name));

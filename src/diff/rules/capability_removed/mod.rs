@@ -250,7 +250,10 @@ fn dropped(
     let outputs = |step: &&Node| {
         !kept.contains(*step)
             && !step.any(|part| part.is(Kind::Return) || part.is(Kind::Jump))
-            && work(step).iter().any(|call| !call.last_name().is_empty() && !is_pure(call) || call.receiver().is_some())
+            && work(step)
+                .iter()
+                .filter(|call| call.last_name() != "len" && count(&is, call) < count(&was, call))
+                .any(|call| !call.last_name().is_empty() && !is_pure(call) || call.receiver().is_some())
     };
     if let Some(step) = loops(old).iter().find(outputs).filter(|_| {
         loops(new).len() < loops(old).len()
