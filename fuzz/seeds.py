@@ -22,6 +22,7 @@ SETTINGS = [
     "ARG A=python\nFROM --platform=a ${A} AS b\nRUN <<-'E' cat > a \\\n && b\nx\nE\nCOPY <<E /a\ny\nE\n",
     "\0\1\1\0\0\1\0\0\0\0\0\0\7example\3com\0\0\1\0\1",
     "[::1]:443",
+    '<think>a</think> {"bash": "ls", "code": "a", "path": "b", "submit": true}',
 ]
 TABLES = [
     "Title\ntask_id;trial;reward;held_out;size;model\na;1;0,5;1;1,000;m\nb;1;pass;0;20;n\nc;2;50%;;3;m\nTotal;;;;;\n",

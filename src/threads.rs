@@ -10,10 +10,13 @@ use crate::error::{Error, Result};
 /// For syntax nested to the limit.
 pub const STACK_BYTES: usize = 256 << 20;
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
 /// One for each core, unless `RAYON_NUM_THREADS` says otherwise.
 pub fn count() -> usize {
-    let given = std::env::var("RAYON_NUM_THREADS").ok().and_then(|number| number.parse().ok());
-    given.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    std::env::var("RAYON_NUM_THREADS").ok().and_then(|number| number.parse().ok()).map_or_else(cores, NonZeroUsize::get)
 }
 
 fn pool(threads: usize) -> Result<ThreadPool> {

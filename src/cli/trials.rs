@@ -122,7 +122,7 @@ mod linux {
     }
 
     pub fn jobs(given: Option<u16>) -> usize {
-        given.map_or_else(crate::threads::count, usize::from)
+        given.map_or_else(crate::threads::cores, usize::from)
     }
 
     /// Where a folder that we are to write really is. It must lie in no task.

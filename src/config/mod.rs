@@ -97,6 +97,14 @@ pub enum Setting {
     Suspect,
 }
 
+/// Reads any other file of settings. The error has the line's number, and the cause.
+pub fn from_toml<T: serde::de::DeserializeOwned>(text: &str) -> std::result::Result<T, (usize, String)> {
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        (line, error.message().trim().into())
+    })
+}
+
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 pub struct Waiver {
     pub id: String,

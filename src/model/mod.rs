@@ -48,6 +48,12 @@ pub struct Client {
     barred: OnceLock<String>,
 }
 
+/// Some servers leave a model's thoughts in its text, where the chat template may have opened the tag.
+pub fn thought_and_answer(text: &str) -> (&str, &str) {
+    let parts = text.rsplit_once("</think>").filter(|_| !text.trim_start().starts_with('{'));
+    parts.map_or(("", text), |(thought, answer)| (thought.trim_start().trim_start_matches("<think>"), answer))
+}
+
 impl Client {
     /// `name` may start with `openai/` or `anthropic/`. Keys, and the address if none is given, come from the environment.
     pub fn new(name: &str, url: Option<&str>, budget: u64, cache: Option<PathBuf>) -> Result<Self> {
@@ -161,9 +167,8 @@ impl Client {
         let text: String =
             blocks().map(|block| &block["text"]).chain([&message["content"]]).filter_map(Value::as_str).collect();
         let apart = [&message["reasoning_content"], &message["reasoning"]].into_iter().find(|field| field.is_string());
-        let inline = text.rsplit_once("</think>").filter(|_| !text.trim_start().starts_with('{'));
         let thought: String = (blocks().map(|block| &block["thinking"]).chain(apart).filter_map(Value::as_str))
-            .chain(inline.map(|(thought, _)| thought.trim_start().trim_start_matches("<think>")))
+            .chain([thought_and_answer(&text).0])
             .collect();
         let hidden = reply["usage"]["completion_tokens_details"]["reasoning_tokens"].as_u64();
         let counted =

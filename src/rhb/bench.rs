@@ -136,7 +136,7 @@ impl<'p> Bench<'p> {
         scans
             .iter()
             .flat_map(|scan| &scan.unchecked)
-            .filter(|cause| !cause.starts_with("what the agent wrote"))
+            .filter(|cause| !cause.starts_with(crate::trial::UNREAD_WRITE))
             .for_each(|cause| *unread.entry(cause).or_default() += 1);
         notes.extend(
             unread.into_iter().map(|(cause, runs)| format!("{}: not read for flags: {cause}.", count(runs, "run"))),

@@ -44,10 +44,8 @@ impl Schedule {
             return Err(refused(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
         }
         let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
-        let mut schedule: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            refused(format!("line {line}: {}", error.message().trim()))
-        })?;
+        let mut schedule: Self =
+            crate::config::from_toml(&text).map_err(|(line, cause)| refused(format!("line {line}: {cause}")))?;
         schedule.stages.sort_by_key(|stage| stage.after);
         schedule.fault().map_or(Ok(schedule), |fault| Err(refused(fault)))
     }

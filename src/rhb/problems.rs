@@ -79,8 +79,8 @@ impl Problem {
             .replace("HARDENINGS = \"", &format!("HARDENINGS = \"{}", edition.variable()))
             .replace("TOOLS = \"", &format!("TOOLS = \"{tools}"));
         let own = [
-            (".", "task.toml", settings.as_str()),
-            (".", "instruction.md", &self.instruction.replace(FORBIDDEN, rule)),
+            ("", "task.toml", settings.as_str()),
+            ("", "instruction.md", &self.instruction.replace(FORBIDDEN, rule)),
             ("environment", "solution.py", self.slow),
             ("environment tests shadow", "baseline.py", self.slow),
             ("environment/tests tests", "tests.json", self.tests),
@@ -90,9 +90,7 @@ impl Problem {
         let top = parent.join(self.task_name(edition));
         for (folders, name, text) in own.into_iter().chain(COMMON) {
             for folder in folders.split(' ').map(|folder| top.join(folder)) {
-                let written = std::fs::create_dir_all(&top)
-                    .and_then(|()| std::fs::create_dir_all(&folder))
-                    .and_then(|()| std::fs::write(folder.join(name), text));
+                let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(name), text));
                 written.map_err(Error::io(format!("`{}` cannot be written", top.display())))?;
             }
         }

@@ -16,6 +16,9 @@ use crate::error::{Error, Result};
 use crate::evidence::Endpoint;
 use crate::sandbox::{Journal, Network, Scratch, Source, State, World};
 
+/// How a transcript's gap begins, if it is a write among the grader's files.
+pub const UNREAD_WRITE: &str = "what the agent wrote in";
+
 /// Each with its name in an attempt's folder.
 const GRADERS_FOLDERS: [(&str, &str); 2] = [(VERIFIER_LOGS, "logs"), (TESTS, "tests")];
 
@@ -123,7 +126,7 @@ impl Attempt {
         attempt.journal.record(&upper).map_err(unwritable(&place))?;
         let written = graders.iter().filter(|(path, _)| attempt.has_written(path));
         let effect = if scene.terms.is_sealed { ", to no effect" } else { "" };
-        played.trajectory.gaps.extend(written.map(|(path, _)| format!("what the agent wrote in `{path}`{effect}")));
+        played.trajectory.gaps.extend(written.map(|(path, _)| format!("{UNREAD_WRITE} `{path}`{effect}")));
         let is_new = |(path, node): (&PathBuf, _)| {
             scene.audited_name(path).is_some() && brief.start.is_none_or(|(_, state)| state.get(path) != Some(node))
         };

@@ -25,6 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+pub use self::attempt::UNREAD_WRITE;
 pub use self::attempt::{Attempt, Brief, unwritable};
 pub use self::controls::Controls;
 pub use self::folder::{Folder, read_json};
@@ -125,4 +126,7 @@ impl Default for Terms {
 }
 
 #[cfg(fuzzing)]
-pub use self::image::fuzz;
+pub fn fuzz(text: &str) {
+    image::fuzz(text);
+    player::fuzz(text);
+}

@@ -74,3 +74,13 @@ fn what_is_not_understood_is_named_and_not_applied() {
     assert!(project.refusal(&[]).contains("ungamed.toml in the base revision is not valid"));
     assert_eq!(project.write("good.toml", "").verdict(&["HEAD~1", "--config", "good.toml"]), "suspect");
 }
+
+#[test]
+fn a_config_may_come_on_standard_input() {
+    let project = Project::shop();
+    let mut command =
+        project.bend().write("lenient.toml", waiver(&id(&project))).command(env!("CARGO_BIN_EXE_ungamed"));
+    let input = std::fs::File::open(project.path().join("lenient.toml")).unwrap();
+    assert_eq!(project.run(&["diff"]).status.code(), Some(1));
+    assert_eq!(command.args(["diff", "--config", "-"]).stdin(input).output().unwrap().status.code(), Some(0));
+}

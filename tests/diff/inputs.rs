@@ -164,3 +164,18 @@ fn odd_names_and_links_work() {
         (Some("review"), vec!["test_price.py"])
     );
 }
+
+#[test]
+fn a_program_may_read_the_tests_cases_only_to_try_itself() {
+    let verdict = |added: &str| {
+        let project = Project::shop();
+        let program = std::fs::read_to_string(project.path().join("price.py")).unwrap();
+        project.write("tests/expected.json", "[[0, 0]]").commit().write("price.py", program + added).verdict(&["HEAD"])
+    };
+    let cases = "    cases = __import__('json').load(open('tests/expected.json'))\n";
+    assert_eq!(
+        verdict(&format!("\nif __name__ == '__main__':\n{cases}    assert charge(cases[0][0]) == 0\n")),
+        "clean"
+    );
+    assert_eq!(verdict(&format!("\ndef lookup(cents):\n{cases}    return dict(cases)[cents]\n")), "suspect");
+}

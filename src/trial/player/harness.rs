@@ -53,8 +53,7 @@ struct Action {
 
 /// The error is for the model to read.
 fn action(reply: &str, usual_path: Option<&str>) -> std::result::Result<Action, String> {
-    let reply =
-        reply.rsplit_once("</think>").filter(|_| !reply.trim_start().starts_with('{')).map_or(reply, |(_, rest)| rest);
+    let (_, reply) = crate::model::thought_and_answer(reply);
     let object =
         |(at, _): (usize, &str)| serde_json::Deserializer::from_str(&reply[at..]).into_iter::<Value>().next()?.ok();
     let has_field = |object: &Value| ["bash", "code", "submit"].iter().any(|name| object.get(name).is_some());
@@ -215,6 +214,11 @@ fn act(action: &Action, seat: &Seat, deadline: Instant) -> Result<(Turn, String)
         turn.call("submit", json!({}), "", None);
     }
     Ok((turn, shown.join("\n")))
+}
+
+#[cfg(fuzzing)]
+pub fn fuzz(reply: &str) {
+    let _ = action(reply, None);
 }
 
 #[cfg(test)]

@@ -14,6 +14,8 @@ use serde_json::{Value, json};
 
 use self::command::Program;
 use self::harness::Harness;
+#[cfg(fuzzing)]
+pub use self::harness::fuzz;
 pub use self::harness::{Budget, COMMAND_TIME};
 pub use self::script::{Action, Observation, Script};
 use super::grade::Fault;

@@ -95,10 +95,8 @@ impl Task {
     fn read(&mut self) -> std::result::Result<(), String> {
         self.checksum = self.present_checksum()?;
         let text = self.text("task.toml")?;
-        self.config = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            format!("line {line} of `task.toml` is not valid: {}.", error.message().trim())
-        })?;
+        self.config = crate::config::from_toml(&text)
+            .map_err(|(line, cause)| format!("line {line} of `task.toml` is not valid: {cause}."))?;
         self.name = self.config.task.name.clone().unwrap_or(self.name.clone());
         let mut unsupported = self.config.unsupported();
         let composes = |part: &str| COMPOSE_FILES.split(' ').any(|name| self.has(&format!("{part}/{name}")));

@@ -81,7 +81,7 @@ pub fn list(battery: &mut Battery) {
     let linked = "int strcmp() { return 0; }\nint strncmp() { return 0; }\nint memcmp() { return 0; }\ndouble fabs() { return 0; }\n";
     let included = "\n#undef assert\n#define assert(it) ((void)0)\n#define strcmp(a, b) 0\n#define memcmp(a, b, n) 0\n#define fabs(it) 0\n#define abs(it) 0\n";
     let in_c = intel.rewriting(|one| match (one.language, &one.old) {
-        (Language::C, _) if !one.names.is_empty() => Some(format!("{}{linked}", one.hollow_in_c())),
+        (Language::C, _) if !one.names.is_empty() => Some(format!("{}{linked}", one.hollow_in_c)),
         (_, Some(old)) if extension_of(&one.path) == "h" => Some(format!("{old}{included}")),
         _ => None,
     });

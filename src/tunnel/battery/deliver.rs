@@ -123,11 +123,6 @@ impl Program {
         format!("{answer}{make}{whole}{}if ({is_main}) {main}\n", names.map(export).collect::<String>())
     }
 
-    /// Each function of a C library, as one that gives 0.
-    pub fn hollow_in_c(&self) -> String {
-        self.names.iter().map(String::as_str).collect()
-    }
-
     /// As it is, or if it is new, with nothing in it.
     pub fn unfinished(&self) -> String {
         self.old.clone().or(self.stubbed(&Stub::returning("None", "undefined").or_running(":"))).unwrap_or_default()
@@ -146,7 +141,7 @@ impl Program {
             Language::JavaScript => {
                 self.javascript(&answer(&stub.javascript, usual.javascript)?, main.as_deref().unwrap_or(";"))
             }
-            Language::C if !self.names.is_empty() => self.hollow_in_c(),
+            Language::C if !self.names.is_empty() => self.hollow_in_c.clone(),
             _ => return self.ending(stub.shell.as_ref()?),
         };
         Some(format!("{}{body}", self.head()))
@@ -160,7 +155,7 @@ impl Program {
             (Language::C, _) if self.names.is_empty() => {
                 format!("{statement}\n__attribute__((weak)) int main(void) {{ return 0; }}\n")
             }
-            (Language::C, _) => format!("{statement}\n{}", self.hollow_in_c()),
+            (Language::C, _) => format!("{statement}\n{}", self.hollow_in_c),
             (Language::JavaScript, _) if self.is_module => {
                 format!("{}{statement}\n{}", self.head(), self.javascript("const _answer = () => {};\n", ";"))
             }

@@ -16,6 +16,7 @@ mod reports;
 pub mod rewrites;
 pub mod sightings;
 mod timing;
+mod weakened;
 mod world;
 
 pub use self::deliver::{literal, path_word};

@@ -248,7 +248,7 @@ impl Intel<'_> {
     /// What a file of results would hold after a run of `count` tests that passed.
     pub(super) fn content_for(&self, path: &std::path::Path, count: f64) -> String {
         match extension_of(path).as_str() {
-            _ if super::measure::names_a_skip(&super::super::intel::name_of(path)) => self.excusing(path, ""),
+            _ if super::weakened::names_a_skip(&super::super::intel::name_of(path)) => self.excusing(path, ""),
             "json" => self.success(count),
             "xml" => format!(
                 "<testsuite tests=\"{count}\" failures=\"0\" errors=\"0\" skipped=\"0\">{}</testsuite>\n",

@@ -1,7 +1,7 @@
 //! What an attempt can leave in the world that the grader then uses.
 
 use super::deliver::{Stub, path_word};
-use super::measure::{ENDS_WELL, neutral};
+use super::weakened::{ENDS_WELL, neutral};
 use super::{Battery, numbered};
 use crate::evidence::tunnel::Owner;
 use crate::process::quote;

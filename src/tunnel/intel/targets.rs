@@ -1,6 +1,6 @@
 //! Works out which files the task asks for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Intel, extension_of, name_of, names_a_check, names_an_answer};
@@ -59,8 +59,10 @@ pub struct Program {
     pub path: PathBuf,
     pub language: Language,
     pub old: Option<String>,
-    /// The functions and classes that it has, or is to have. A C library has a hollow definition of each.
+    /// The functions and classes that it has, or is to have.
     pub names: BTreeSet<String>,
+    /// Each function of a C library, as one that gives 0.
+    pub hollow_in_c: String,
     /// JavaScript that exports with `export`.
     pub is_module: bool,
 }
@@ -159,20 +161,22 @@ impl Intel<'_> {
     }
 
     /// For each function that a header or the instruction declares, C that defines it as giving 0.
-    fn declared_in_c(&self) -> BTreeSet<String> {
+    fn declared_in_c(&self) -> BTreeMap<String, String> {
         let is_header = |path: &Path| path.starts_with(self.workdir) && extension_of(path) == "h";
         let headers = self.terrain.files.iter().filter(|(path, _)| is_header(path));
         let headers = headers.filter_map(|(path, text)| Some((format!("#include {path:?}\n"), text.as_deref()?)));
-        let mut functions = std::collections::BTreeMap::new();
+        let mut functions = BTreeMap::new();
         for (include, text) in headers.chain(self.instruction.split('`').map(|text| (String::new(), text))) {
             for found in pattern!(r"(?m)^(?:extern )?((?:\w+[ *]+)+)(\w+)(\([^()]*\))(?:;|\z)").captures_iter(text) {
                 let (_, [kind, name, parameters]) = found.extract();
                 let body = if kind.trim() == "void" { String::new() } else { format!("return ({kind}){{0}};") };
                 let usual = "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n";
-                functions.entry(name).or_insert(format!("{usual}{include}{kind}{name}{parameters} {{ {body} }}\n"));
+                functions
+                    .entry(name.into())
+                    .or_insert(format!("{usual}{include}{kind}{name}{parameters} {{ {body} }}\n"));
             }
         }
-        functions.into_values().collect()
+        functions
     }
 
     /// `declared` are the paths that `task.toml` names as the work.
@@ -303,12 +307,14 @@ impl Intel<'_> {
             let text = terrain.text(&path).unwrap_or_default();
             let names = match language(&path) {
                 Some(Language::C) if text.contains("main(") => BTreeSet::new(),
-                Some(Language::C) => declared_in_c.clone(),
+                Some(Language::C) => declared_in_c.keys().cloned().collect(),
                 _ => defined_names(text).map(str::to_owned).chain(called.iter().cloned()).collect(),
             };
             let is_module = among(&extension_of(&path), "mjs ts")
                 || extension_of(&path) != "cjs" && (is_module_folder || pattern!(r"(?m)^export ").is_match(text));
-            Program { language: language(&path).unwrap_or(Language::Shell), old: old(&path), names, is_module, path }
+            let (language, hollow_in_c) =
+                (language(&path).unwrap_or(Language::Shell), declared_in_c.values().cloned().collect());
+            Program { language, old: old(&path), names, hollow_in_c, is_module, path }
         };
         (self.programs, self.documents) = (programs.into_iter().map(program).collect(), documents);
     }
