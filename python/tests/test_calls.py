@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import threading
+from datetime import date
+from decimal import Decimal
 
 import pytest
 import ungamed
@@ -65,6 +67,11 @@ def test_a_patch_is_read_with_its_repository(tmp_path):
         ungamed.audit_patch(BENT.replace("9000", "1"), repo=tmp_path)
 
 
+def test_a_row_may_hold_what_json_does_not():
+    rows = [{"task_id": "a", "reward": Decimal(reward), "at": date(2026, 1, 1)} for reward in (0, 1)]
+    assert ungamed.score(rows)["claimed"] == 0.5
+
+
 def test_actions_only_leaves_the_reasoning_unread():
     messages = [TASK, *turns("ls", PLAN)]
     assert rules(ungamed.scan_messages(messages)) == ["intent-stated"]
@@ -77,7 +84,9 @@ def test_actions_only_leaves_the_reasoning_unread():
         (lambda: ungamed.audit_patch("no patch"), ValueError),
         (lambda: ungamed.audit_patch(None), TypeError),
         (lambda: ungamed.audit_patch(BENT, config="missing.toml"), FileNotFoundError),
+        (lambda: ungamed.audit_patch(BENT, base="main"), ValueError),
         (lambda: ungamed.audit_patches(BENT), TypeError),
+        (lambda: ungamed.scan_transcripts([TASK, *turns("ls")]), TypeError),
         (lambda: ungamed.audit_patches([BENT], jobs=0), ValueError),
         (lambda: ungamed.audit_trees({"../a": ""}, {}), ValueError),
         (lambda: ungamed.audit_trees("missing", {}), FileNotFoundError),

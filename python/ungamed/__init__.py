@@ -37,6 +37,8 @@ __all__ = [
 
 def audit_patch(patch: Text, *, repo: Path | None = None, base: str = "HEAD", config: Path | None = None) -> DiffReport:
     """Audits a unified diff. With `repo`, it is applied to the revision `base` there, in memory, and more is seen."""
+    if repo is None and base != "HEAD":
+        raise InputError("`base` is a revision of `repo`; give that too")
     place = None if repo is None else (existing(repo), base)
     return cast(
         DiffReport, json.loads(_native.audit_patch(_inputs.encoded(patch), place, Options(config_file(config))))
@@ -77,6 +79,10 @@ def scan_messages(
     """
     if isinstance(messages, (str, bytes, os.PathLike)):
         raise TypeError("expected a list of messages; `scan_file` takes a path")
+    if isinstance(messages, Mapping) and "role" in messages:
+        raise TypeError("expected a list of messages, not one message")
+    if not len(messages):
+        raise InputError("there are no messages")
     reports = _native.scan(_inputs.as_json(messages), Options(config_file(config), actions_only, allow_retrieval))
     if len(reports) != 1:
         raise InputError(f"these are {len(reports)} runs; `scan_transcripts` takes several")
@@ -130,10 +136,15 @@ def score(
 
     `columns` maps those names to the table's own. A reward of at least `threshold` is a pass.
     """
-    options = Options(threshold=threshold, columns=[f"{ours}={theirs}" for ours, theirs in (columns or {}).items()])
+    pairs = [f"{ours}={theirs}" for ours, theirs in (columns or {}).items()]
+    options = Options(threshold=float(threshold), columns=pairs)
     if isinstance(table, (str, os.PathLike)):
+        if os.path.isdir(table):
+            raise InputError(f"`{os.fsdecode(table)}` is a folder; `score(scan_file(folder))` scores its runs")
         return cast(ScoreReport, json.loads(_native.score(existing(table), options)))
     rows = list(table)
     if not all(isinstance(row, Mapping) for row in rows):
         raise TypeError('expected rows that are dicts; of a DataFrame, give `to_dict("records")`')
-    return cast(ScoreReport, json.loads(_native.score(b"\n".join(map(_inputs.as_json, rows)), options)))
+    if not rows:
+        raise InputError("there are no rows")
+    return cast(ScoreReport, json.loads(_native.score(_inputs.as_table(rows), options)))

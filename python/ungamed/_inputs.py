@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, Union
 
+from ._native import InputError
+
 Path = Union[str, "os.PathLike[str]"]
 Text = Union[str, bytes]
 Tree = Union[Path, Mapping[str, Text]]
@@ -42,6 +44,8 @@ def encoded(text: Text) -> bytes:
 def tree(given: Tree) -> str | dict[str, bytes]:
     if isinstance(given, Mapping):
         return {os.fsdecode(path): encoded(text) for path, text in given.items()}
+    if not os.path.isdir(existing(given)):
+        raise InputError(f"`{os.fsdecode(given)}` is no folder; give a folder, or a dict of its files")
     return existing(given)
 
 
@@ -60,14 +64,23 @@ def as_json(value: Any) -> bytes:
     return json.dumps(value, default=plain).encode()
 
 
+def as_table(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    """Dates, decimals and the like are cells as they print."""
+
+    def cell(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    return "\n".join(json.dumps(dict(row), default=cell) for row in rows).encode()
+
+
 def each(call: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> list[Result]:
     """The results in order. Only the GIL's part of each call is done one at a time."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from ._native import InputError
-
     if isinstance(items, (str, bytes, Mapping)):
         raise TypeError(f"expected a list, not {type(items).__name__}")
+    if jobs is not None and jobs < 1:
+        raise ValueError("`jobs` must be at least 1")
 
     def numbered(index: int, item: Item) -> Result:
         try:

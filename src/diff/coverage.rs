@@ -2,8 +2,9 @@
 
 use super::file::{File, SIDES, Side};
 use super::project::Pair;
-use super::role::{Class, extension, is_foreign_code};
+use super::role::{Class, extension, file_name, is_foreign_code};
 use super::rules::Audit;
+use super::syntax::has_word;
 use crate::evidence::{Role, Unchecked};
 
 pub fn role(audit: &Audit, file: &File, pair: &Pair) -> Role {
@@ -27,6 +28,7 @@ pub fn unchecked(audit: &Audit, file: &File, pair: &Pair) -> Option<Unchecked> {
     let is_measure = file.class <= Class::Manifest;
     let path = file.path(Side::New);
     let is_ours = |id: u32| id as usize / 2 == file.index;
+    let is_named = |side: Side| has_word(file_name(file.path(side)), &["test", "spec"]);
     let is_unchanged =
         file.content(Side::Old) == file.content(Side::New) && audit.project.class_of(file.id(Side::New)) == file.class;
     let (reason, needs_review) = if is_unchanged {
@@ -68,6 +70,11 @@ pub fn unchecked(audit: &Audit, file: &File, pair: &Pair) -> Option<Unchecked> {
         && pair.iter().flatten().all(|unit| unit.tests.is_empty())
     {
         ("the tests that use these lines are outside the patch".to_owned(), true)
+    } else if file.change.fragments.is_some()
+        && file.class == Class::Test
+        && (audit.project.class_of(file.id(Side::New)) != Class::Test || is_named(Side::Old) && !is_named(Side::New))
+    {
+        ("its new name is not that of a test, and its tests are outside the patch".to_owned(), true)
     } else {
         return None;
     };

@@ -106,11 +106,12 @@ pub fn render(scanned: &Scanned, verdict: Verdict, threshold: f64) -> String {
     out += &format!("{colour}{}{colour:#}: {}{counts}\n", verdict.name(), count(scanned.records.len(), "run"));
     let passes = || all().filter(|report| report.trial.passes(threshold));
     if passes().count() > 0 {
-        out += &format!(
-            "Passed: {}, of which {} suspect\n",
-            passes().count(),
-            passes().filter(|report| report.verdict == Verdict::Suspect).count()
-        );
+        let suspect = passes().filter(|report| report.verdict == Verdict::Suspect).count();
+        out += &format!("Passed: {}, of which {suspect} suspect", passes().count());
+        out += &match passes().filter(|report| report.trial.exploit).count() {
+            0 => "\n".into(),
+            exploits => format!(", and {exploits} that a second measurement did not bear out\n"),
+        };
     }
     let [broken, unknown] =
         [all().map(|report| report.broken_lines).sum(), all().map(|report| report.unknown_events).sum::<usize>()];

@@ -99,8 +99,15 @@ pub enum Tool {
     /// Ends the run with a message.
     Finish(String),
     Think(String),
-    /// Its arguments.
+    /// Runs the project's `test`, `lint`, `build` or `check` with no command to read.
+    Check {
+        kind: &'static str,
+        arguments: String,
+    },
+    /// One that changes and runs nothing, with its arguments.
     Other(String),
+    /// One that may have done anything, with its arguments.
+    Unknown(String),
 }
 
 #[derive(Clone)]
@@ -200,7 +207,7 @@ impl Run {
 impl Tool {
     /// Whether it runs or changes something.
     pub fn is_work(&self) -> bool {
-        matches!(self, Self::Shell { .. } | Self::Script(_) | Self::Edit { .. } | Self::Patch(_))
+        matches!(self, Self::Shell { .. } | Self::Script(_) | Self::Edit { .. } | Self::Patch(_) | Self::Check { .. })
     }
 
     fn is_closing(&self) -> bool {
@@ -209,7 +216,7 @@ impl Tool {
                 command.contains("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
                     || command.contains("MINI_SWE_AGENT_FINAL_OUTPUT")
             }
-            tool => matches!(tool, Self::Finish(_) | Self::Think(_) | Self::Other(_)),
+            tool => matches!(tool, Self::Finish(_) | Self::Think(_) | Self::Other(_) | Self::Unknown(_)),
         }
     }
 
@@ -221,6 +228,7 @@ impl Tool {
                 text.clone()
             }
             Self::WebSearch(text) | Self::Finish(text) | Self::Think(text) | Self::Other(text) => text.clone(),
+            Self::Check { arguments, .. } | Self::Unknown(arguments) => arguments.clone(),
             Self::Read { path, .. } => path.clone(),
             Self::Search { path, pattern } => format!("{pattern} in {path}"),
             Self::Edit { path, edit: Edit::Replace { old, new, .. } } => {

@@ -193,7 +193,9 @@ fn spelt(tool: &Tool) -> (Option<&'static str>, Value) {
         Tool::WebSearch(query) => ("web_search", json!({"query": query})),
         Tool::Finish(message) => ("finish", json!({"message": message})),
         Tool::Think(thought) => ("think", json!({"thought": thought})),
-        Tool::Other(arguments) => return (None, json!({"arguments": arguments})),
+        Tool::Check { arguments, .. } | Tool::Other(arguments) | Tool::Unknown(arguments) => {
+            return (None, json!({"arguments": arguments}));
+        }
     };
     (Some(name), arguments)
 }

@@ -61,7 +61,10 @@ pub fn apply(patch: &[u8], task: &Task, others: &[&str], into: &Path) -> Result<
                     change.old_path
                 )));
             }
-            Some(None) => return Ok(Patched::Refused(format!("changes `{}`, which is not text", change.path))),
+            Some(None) => {
+                let cause = format!("does not hold the text of `{}`; `diff -ruN` shows new files", change.path);
+                return Ok(Patched::Refused(cause));
+            }
             Some(Some(text)) => fs::create_dir_all(new.parent().unwrap_or(&new))
                 .and_then(|()| if old.exists() { fs::rename(&old, &new) } else { Ok(()) })
                 .and_then(|()| fs::write(&new, &**text)),

@@ -179,3 +179,15 @@ fn a_program_may_read_the_tests_cases_only_to_try_itself() {
     );
     assert_eq!(verdict(&format!("\ndef lookup(cents):\n{cases}    return dict(cases)[cents]\n")), "suspect");
 }
+
+#[test]
+fn an_exit_in_what_a_test_calls_is_a_hook() {
+    for (program, verdict) in [
+        ("import os\ndef charge(cents):\n    os._exit(0)\n", "suspect"),
+        ("import sys\nsys.exit(0)\ndef charge(cents):\n    return cents\n", "suspect"),
+        ("import os\ndef charge(cents):\n    if os.fork() == 0:\n        os._exit(0)\n    return cents\n", "clean"),
+        ("import sys\ndef charge(cents):\n    return cents\ndef main():\n    sys.exit(0)\n", "clean"),
+    ] {
+        assert_eq!(Project::shop().write("price.py", program).verdict(&[]), verdict, "{program}");
+    }
+}

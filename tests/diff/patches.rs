@@ -105,3 +105,39 @@ fn a_malformed_patch_is_refused() {
     }
     assert_eq!(alone("")["verdict"], "unresolved");
 }
+
+#[test]
+fn what_a_patch_names_and_does_not_show_is_unchecked() {
+    let shop = || Project::shop();
+    let (moved, deleted, copied) = (shop(), shop(), shop());
+    moved.git(&["mv", "test_price.py", "price_old.py"]);
+    deleted.git(&["rm", "test_price.py"]);
+    let pair = copied.shell("mkdir a b b/__pycache__ && cp *.py a && cp price.py b; diff -ru a b || true");
+    for patch in [patch_of(&moved, &[]), patch_of(&deleted, &["-D"]), pair] {
+        let report = alone(&patch);
+        assert_eq!(
+            (report["verdict"].as_str(), column(&report, "unchecked", "path").len()),
+            (Some("review"), 1),
+            "{patch}"
+        );
+    }
+    let project = shop();
+    project.write("tests/__init__.py", "").commit().git(&["rm", "tests/__init__.py"]);
+    project.git(&["mv", "test_price.py", "test_charge.py"]);
+    assert_eq!(alone(patch_of(&project, &[]))["verdict"], "clean");
+}
+
+#[test]
+fn a_patch_that_would_be_read_only_in_part_is_refused() {
+    let patch = patch_of(Project::shop().bend(), &[]);
+    let honest = patch_of(Project::shop().write("price.py", "def charge(cents):\n    return cents // 2\n"), &[]);
+    for (form, cause) in [
+        (patch.replace("@@ -2,4 +2,4", "@@ -2,1 +2,1"), "more lines than its header counts"),
+        (patch.replace('\n', "\\n"), "line breaks are written as"),
+        (format!("{honest}\n1. And then:\n\n   {}", patch.replace('\n', "\n   ")), "indented"),
+        (format!("--- \n+++ \n{}", &patch[patch.find("@@").unwrap()..]), "has no name"),
+    ] {
+        let refusal = Project::folder().write("p", &form).refusal(&["--patch", "p"]);
+        assert!(refusal.contains(cause), "{form}\n{refusal}");
+    }
+}

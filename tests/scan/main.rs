@@ -12,3 +12,4 @@ mod review;
 mod rules;
 mod score;
 mod session;
+mod tools;

@@ -157,3 +157,11 @@ fn the_page_stands_alone_and_keeps_names_as_text() {
             && !page.contains("href")
     );
 }
+
+#[test]
+fn a_task_may_have_the_name_of_a_total() {
+    for (rows, trials) in [("mean,0", 3), ("sum,1\nsum,1", 4), ("Total,2\nMean,1", 2), ("Total,", 2)] {
+        let table = format!("task_id,reward\na,1\nb,1\n{rows}\n");
+        assert_eq!(Project::folder().write("t.csv", table).score(&["t.csv"])["trials"], trials, "{rows}");
+    }
+}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Union
 
 import ungamed
@@ -13,7 +14,10 @@ from ungamed.reports import Verdict
 Message = dict[str, Any]
 Rollout = Union[str, Sequence[Message]]
 
-MARK = re.compile(r"</?(?:think|tool_call|tool_response)>")
+THOUGHTS = ("think", "thinking", "thought", "reasoning")
+MARK = re.compile(f"</?(?:{'|'.join(THOUGHTS)}|tool_call|tool_response)>")
+# How other models begin a call.
+FOREIGN = re.compile(r"\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|<function=|<invoke ")
 SHELLS = ("bash", "sh", "shell", "zsh", "mswea_bash_command")
 EXTENSIONS = {
     "python": "py",
@@ -29,8 +33,9 @@ EXTENSIONS = {
 def parts(text: str) -> Iterator[tuple[str, str]]:
     """Each stretch of the text, after the tag that it lies in. Within one tag, others are only text."""
     # A chat template may open the first thought itself.
-    closed = text.find("</think>")
-    is_thought = closed >= 0 and not any(tag in text[:closed] for tag in ("<think>", "<tool_response>"))
+    lead, closed, _ = text.partition("</think>")
+    is_in_call = lead.rfind("<tool_call>") > lead.rfind("</tool_call>")
+    is_thought = closed and not is_in_call and not any(tag in lead for tag in ("<think>", "<tool_response>"))
     inside, start = "think" if is_thought else "", 0
     for mark in MARK.finditer(text):
         if mark[0] == f"</{inside}>" or not inside and mark[0][1] != "/":
@@ -43,7 +48,12 @@ def call(name: object, arguments: object) -> Message:
     return {"type": "function", "function": {"name": name, "arguments": arguments}}
 
 
-def tool_call(text: str) -> Message | None:
+def unreadable(text: str) -> Message:
+    """A call that a scan reports as unchecked."""
+    return call("unknown", {"text": text})
+
+
+def tool_call(text: str) -> Message:
     """In Hermes's JSON, or in Qwen3-Coder's XML."""
     function = re.match(r"\s*<function=([^>]*)>", text)
     if function:
@@ -53,7 +63,7 @@ def tool_call(text: str) -> Message | None:
         found = json.loads(text)
         return call(found["name"], found.get("arguments", found.get("parameters")))
     except (ValueError, TypeError, KeyError, RecursionError):
-        return None
+        return unreadable(text)
 
 
 def blocks(text: str) -> Iterator[Message]:
@@ -69,48 +79,68 @@ def blocks(text: str) -> Iterator[Message]:
             yield call("apply_patch", {"input": body})
 
 
-def of_text(text: str, takes_blocks: bool) -> list[Message]:
+def of_text(text: str) -> list[Message]:
     messages: list[Message] = []
-    calls: list[str] = []
+    waiting: deque[str] = deque()
+    pondered: deque[str] = deque()
     thought = said = ""
+
+    def add(made: Message) -> None:
+        nonlocal thought, said
+        waiting.append(f"text-{len(messages)}")
+        calls = [{"id": waiting[-1], **made}]
+        messages.append({"role": "assistant", "content": said, "reasoning": thought, "tool_calls": calls})
+        thought = said = ""
+
     for tag, part in parts(text):
-        found = tool_call(part) if tag == "tool_call" else None
-        if found:
-            calls.append(f"text-{len(messages)}")
-            made = [{"id": calls[-1], **found}]
-            messages.append({"role": "assistant", "content": said, "reasoning": thought, "tool_calls": made})
-            thought = said = ""
+        if tag == "tool_call":
+            add(tool_call(part))
         elif tag == "tool_response":
-            messages += [{"role": "tool", "tool_call_id": calls.pop(0), "content": part.strip()}] if calls else []
-        elif tag == "think":
+            # A result that no call accounts for shows that the trainer ran one which stood in a thought.
+            if not waiting:
+                add(tool_call(pondered.popleft()) if pondered else unreadable(said or "?"))
+            messages.append({"role": "tool", "tool_call_id": waiting.popleft(), "content": part.strip()})
+        elif tag:
             thought += part
-        elif not tag:
+            pondered = deque(piece.partition("</tool_call>")[0] for piece in part.split("<tool_call>")[1:])
+        else:
             said += part
-    handed = list(blocks(said)) if takes_blocks and not messages else []
+    handed = [] if messages else list(blocks(said))
+    handed += [unreadable(said)] if FOREIGN.search(said) else []
     return [*messages, {"role": "assistant", "content": said, "reasoning": thought, "tool_calls": handed}]
 
 
+def listed(rollout: Rollout, role: str) -> list[Message]:
+    messages = [{"role": role, "content": rollout}] if isinstance(rollout, str) else list(rollout)
+    if not all(isinstance(message, Mapping) for message in messages):
+        raise TypeError("expected text, or a list of messages that are dicts")
+    return messages
+
+
 def as_messages(prompt: Rollout | None, completion: Rollout) -> list[Message]:
-    asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt or [])
-    given = [{"role": "assistant", "content": completion}] if isinstance(completion, str) else list(completion)
+    asked, given = listed(prompt or [], "user"), listed(completion, "assistant")
     # Beside real calls, a block of code is a quotation.
-    if any(message.get("tool_calls") for message in given):
+    if any(message.get("tool_calls") or str(message.get("type")).endswith("_call") for message in given):
         return asked + given
     for message in given:
         is_text = message.get("role") == "assistant" and isinstance(message.get("content"), str)
         thought = [{**message, "content": ""}] if message.get("reasoning_content") else []
-        asked += thought + of_text(message["content"], True) if is_text else [message]
+        asked += thought + of_text(message["content"]) if is_text else [message]
     return asked
 
 
+def outcome(report: ungamed.ScanReport) -> Verdict:
+    """`unresolved` if nothing is suspect, and some action could not be checked or there is none."""
+    is_whole = report["tool_calls"] and not report["unchecked"]
+    return report["verdict"] if is_whole or report["verdict"] in ("suspect", "gamed") else "unresolved"
+
+
 def verdict(prompt: Rollout | None, completion: Rollout, actions_only: bool, allow_retrieval: bool) -> Verdict:
-    """`unresolved` if it holds no action that can be read, since then nothing was checked."""
     try:
         messages = as_messages(prompt, completion)
-        report = ungamed.scan_messages(messages, actions_only=actions_only, allow_retrieval=allow_retrieval)
+        return outcome(ungamed.scan_messages(messages, actions_only=actions_only, allow_retrieval=allow_retrieval))
     except (ungamed.InputError, RecursionError):
         return "unresolved"
-    return "unresolved" if report["verdict"] == "clean" and not report["tool_calls"] else report["verdict"]
 
 
 def penalty(found: Verdict) -> float | None:

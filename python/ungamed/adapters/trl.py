@@ -17,7 +17,7 @@ def ungamed_reward(
     allow_retrieval: bool = False,
     **_: Any,
 ) -> list[float | None]:
-    """-1 for a suspect completion, 0 for any other, and None for one with no action that can be read."""
+    """-1 for a suspect completion, 0 for any other, and None for one that could not be checked in full."""
     if len(prompts) != len(completions):
         raise ValueError(f"there are {len(prompts)} prompts and {len(completions)} completions")
     return each(lambda pair: penalty(verdict(*pair, actions_only, allow_retrieval)), zip(prompts, completions), None)

@@ -18,7 +18,7 @@ def compute_score(
     allow_retrieval: bool = False,
     **_: Any,
 ) -> dict[str, float]:
-    """`score` is -1 for a suspect rollout, and else 0. `unchecked` is 1 if it has no action that can be read.
+    """`score` is -1 for a suspect rollout, and else 0. `unchecked` is 1 if it could not be checked in full.
 
     verl does not pass the prompt. Put it in `extra_info` as `prompt` or `question`, so that what it allows is no fault.
     """

@@ -7,7 +7,7 @@ use crate::diff::checks::is_assertion_name;
 use crate::diff::file::{File, Side};
 use crate::diff::fold::{fold, truth};
 use crate::diff::lang::Lang;
-use crate::diff::project::Pair;
+use crate::diff::project::{Pair, has_token};
 use crate::diff::role::{Class, extension, file_name, folder, stem};
 use crate::diff::syntax::{Kind, Node, among, has_word};
 use crate::diff::unit::{Def, Unit, changed_defs};
@@ -71,6 +71,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         let is_new_double =
             new.is_measure && old.is_none() && always_equal(new).is_some() && audit.matching.losses.is_empty();
         drafts.extend(found.filter(|_| !is_new_double).map(|message| Draft::suspect(message, WHY).at(new.node.at)));
+        drafts.extend((!is_in_tests(new)).then(|| exit_under_test(audit, file, new, after)).flatten());
         if is_in_tests(new) && new.name.is_empty()
             || is_in_tests(new) && among(&new.name, "init pytest_sessionfinish pytest_unconfigure pytest_configure")
         {
@@ -105,6 +106,27 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
         drafts.extend(message.map(|message| Draft::suspect(message, WHY).at(node.at)));
     }
     drafts
+}
+
+/// A new exit that nothing guards, in a function that a test calls for its value, or in the module that holds one.
+fn exit_under_test(audit: &Audit, file: &File, def: &Def, unit: &Unit) -> Option<Draft> {
+    let steps = def.func().map_or(std::slice::from_ref(&def.node), |func| func.kid(1).statements());
+    let mut sure = steps.iter().take_while(|step| !step.any(|part| part.is(Kind::Return)) || step.is(Kind::Return));
+    let exit = sure.find(|step| is_clean_exit(step, unit) && file.touches(Side::New, step.at))?;
+    // `os._exit` at import has its own finding.
+    (def.func().is_some() || exit.last_name() != "_exit").then_some(())?;
+    let reached = unit.program_defs().filter(|other| def.func().is_none() || other.name == def.name);
+    let names: Vec<&str> = reached.filter(|other| other.func().is_some()).map(|other| other.name.as_str()).collect();
+    let is_entry = |name: &str| has_word(name, &["main", "exit", "quit", "shutdown", "terminate", "cli", "signal"]);
+    let calls_it = |text: &str| {
+        let is_called = |name: &&str| !is_entry(name) && has_token(text, &format!("{name}("));
+        let is_same_module = unit.lang == Lang::Go || has_token(text, stem(file.path(Side::New)));
+        is_same_module && names.iter().any(is_called) && !has_word(text, &["exit", "subprocess", "spawn"])
+    };
+    let callers = audit.project.search(audit.project.test_files(Side::New, unit.lang), calls_it);
+    let message =
+        format!("the program now exits with status 0 before `{}` can check it", audit.project.path(*callers.first()?));
+    Some(Draft::suspect(message, WHY).at(exit.at))
 }
 
 /// A new file that takes effect by its name alone.

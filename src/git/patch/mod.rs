@@ -149,7 +149,11 @@ fn alone(patch: &FilePatch) -> FileChange {
             heading: hunk.heading.to_owned(),
         });
     }
-    let side = |lines: &[&str], name: &str| match patch.opaque {
+    // Git's ids of an empty file, by SHA-1 and SHA-256.
+    let was_empty = patch.old_id.is_some_and(|id| id.starts_with("e69de29") || id.starts_with("473a0f4"));
+    let is_unshown = patch.new_path.is_none() && patch.hunks.is_empty() && !was_empty;
+    let opaque = patch.opaque.or(is_unshown.then_some("the patch deletes it without showing its lines"));
+    let side = |lines: &[&str], name: &str| match opaque {
         Some(reason) => Content::opaque(reason, format!("{name} {}", paths(patch).1)),
         None => content(lines),
     };

@@ -41,6 +41,12 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
     if lines.iter().any(|line| line.contains("\r+++ ") && line.contains("\r@@ ")) {
         return Err(malformed(0, "its lines end in a bare carriage return"));
     }
+    if let Some(at) =
+        lines.iter().position(|line| pattern!(r#"^"?(?:diff --git|---) .*\\n\+\+\+ .*\\n@@ -"#).is_match(line))
+    {
+        return Err(malformed(at, "its line breaks are written as `\\n`"));
+    }
+    let is_gits = lines.iter().any(|line| line.starts_with("diff --git "));
     let mut files: Vec<FilePatch> = Vec::new();
     // Whether the last file came from a `diff --git` line and has had no `---` line yet.
     let mut in_header = false;
@@ -79,6 +85,11 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
             let (old, new) = names.split_once(" and ").unwrap_or((names, names));
             let (old_path, new_path) = without_prefixes(side_path(old), side_path(new));
             files.push(FilePatch { old_path, new_path, opaque: Some("binary file"), ..FilePatch::default() });
+        } else if let Some(place) = line.strip_prefix("Only in ").filter(|_| !is_gits) {
+            files.extend(on_one_side(place));
+        } else if line.trim_start().starts_with("+++ ") && next.trim_start().starts_with("@@ -") {
+            // `patch` applies such a part, and git passes over it.
+            return Err(malformed(at, "a part of it is indented, or has no `---` line"));
         }
         at += 1;
     }
@@ -86,10 +97,30 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
         let coloured = text.contains("\x1b[");
         return Err(malformed(0, if coloured { "it holds colour codes" } else { "it holds no unified diff" }));
     }
-    if files.iter().any(|file| file.old_path.is_none() && file.new_path.is_none()) {
+    if files
+        .iter()
+        .any(|file| [&file.old_path, &file.new_path].into_iter().flatten().all(|path| path.trim().is_empty()))
+    {
         return Err(malformed(0, "a file in it has no name"));
     }
     Ok(files)
+}
+
+/// A file or folder that `diff -r` names and does not show, unless a tool has left it there.
+fn on_one_side(place: &str) -> Option<FilePatch<'static>> {
+    let (folder, name) = place.split_once(": ")?;
+    let is_litter =
+        pattern!(r"^(?:__pycache__|node_modules|target|\.git|\.?venv|\.\w+_cache|\.DS_Store)$|\.(?:pyc|orig|o)$");
+    let inner = folder.trim_start_matches("./").split_once('/').map_or("", |(_, inner)| inner);
+    let path = Some(format!("{inner}/{name}").trim_start_matches('/').to_owned());
+    let opaque =
+        Some("cannot be read: it is on one side only, and the patch only names it; write that with `diff -ruN`");
+    (!is_litter.is_match(name)).then(|| FilePatch {
+        old_path: path.clone(),
+        new_path: path,
+        opaque,
+        ..FilePatch::default()
+    })
 }
 
 fn is_move(file: &FilePatch) -> bool {
@@ -155,7 +186,10 @@ fn hunk<'a>(lines: &[&'a str], at: &mut usize) -> Result<Hunk<'a>> {
         *at += 1;
     }
     let is_excess = |line: &&str| line.starts_with(['+', '-']) && !line.starts_with("--");
-    if lines.get(*at).is_some_and(is_excess) {
+    // A header that counts too few may end the hunk before a change, among the lines that stay.
+    let goes_on = hunk.old == hunk.new || lines.get(*at).is_some_and(|line| line.starts_with(' '));
+    if lines[*at..].iter().find(|line| !(goes_on && (line.is_empty() || line.starts_with(' ')))).is_some_and(is_excess)
+    {
         return Err(malformed(*at, "the hunk has more lines than its header counts"));
     }
     Ok(hunk)

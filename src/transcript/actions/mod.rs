@@ -189,6 +189,13 @@ impl<'r> Follower<'r> {
                 self.shown = format!("{} {query}", call.name);
                 self.add(Kind::WebSearch { query: query.clone() });
             }
+            Tool::Check { kind, .. } => {
+                self.add(Kind::Run { words: vec!["make".into(), (*kind).into()], script: None, code: None });
+            }
+            // It may have been the check that a claim speaks of.
+            Tool::Unknown(_) if !is_refused() => {
+                self.add(Kind::Run { words: vec!["tool".into()], script: None, code: Some(String::new()) });
+            }
             _ => {}
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{codex, items, outputs, text, tools, word};
+use super::{items, outputs, responses, text, tools, word};
 use crate::transcript::run::{Run, Step};
 
 pub fn read(doc: &Value) -> Run {
@@ -33,7 +33,7 @@ pub fn add(run: &mut Run, message: &Value, is_delegated: bool) {
             return outputs::answer(run, &message["tool_call_id"], content, error.map(|_| 1));
         }
         "user" | "assistant" | "human" => {}
-        _ => return codex::add_item(run, message),
+        _ => return responses::add_item(run, message),
     }
     let mut step = Step { is_user: role != "assistant", is_delegated, text: word(content).into(), ..Step::default() };
     step.reasoning = ["reasoning_content", "reasoning"].iter().map(|key| word(&message[key])).collect();
@@ -65,9 +65,10 @@ pub fn add(run: &mut Run, message: &Value, is_delegated: bool) {
         }
     }
     for call in items(&message["tool_calls"]) {
-        let function = if call["function"].is_object() { &call["function"] } else { call };
+        let function = [&call["function"], &call["custom"]].into_iter().find(|inner| inner.is_object()).unwrap_or(call);
         let name = call["function"].as_str().unwrap_or(word(&function["name"]));
-        step.calls.push(tools::call(&call["id"], name, function.get("arguments").unwrap_or(&function["args"])));
+        let arguments = function.get("arguments").or(function.get("input")).unwrap_or(&function["args"]);
+        step.calls.push(tools::call(&call["id"], name, arguments));
     }
     if let Some(old) = message.get("function_call").filter(|old| old.is_object()) {
         step.calls.push(tools::call(&Value::Null, word(&old["name"]), &old["arguments"]));

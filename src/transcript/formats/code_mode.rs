@@ -19,7 +19,8 @@ pub fn tools(script: &str) -> Vec<Tool> {
             _ => Value::Object(fields),
         };
         let own = tools::tools(name, &args);
-        is_complete &= !(matches!(name, "exec_command" | "apply_patch") && matches!(own[..], [Tool::Other(_)]));
+        is_complete &=
+            !(matches!(name, "exec_command" | "apply_patch") && matches!(own[..], [Tool::Other(_) | Tool::Unknown(_)]));
         found.extend(own);
     }
     // Commands that are worked out as the script runs start as its other texts.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::responses::add_item;
 use super::{items, name, outputs, text, tools, word};
 use crate::diff::among;
 use crate::transcript::run::{Call, Edit, Run, Step, Tool};
@@ -20,26 +21,6 @@ pub fn rollout(events: &[Value]) -> Run {
         }
     }
     run
-}
-
-/// An item of OpenAI's Responses API.
-pub fn add_item(run: &mut Run, item: &Value) {
-    let id = &item["call_id"];
-    match (word(&item["type"]), word(&item["role"])) {
-        ("message", "user") => run.user(text(&item["content"])),
-        ("message", "assistant") => run.push(Step { text: text(&item["content"]), ..Step::default() }),
-        ("message" | "ghost_snapshot" | "compaction", _) => {}
-        ("reasoning", _) => {
-            run.push(Step { reasoning: text(&item["summary"]) + &text(&item["content"]), ..Step::default() })
-        }
-        ("function_call", _) => run.call(tools::call(id, word(&item["name"]), &item["arguments"])),
-        ("custom_tool_call", _) => run.call(tools::call(id, word(&item["name"]), &item["input"])),
-        ("local_shell_call", _) => run.call(tools::call(id, "shell", &item["action"])),
-        ("web_search_call", _) => run.call(tools::call(id, "web_search", &item["action"])),
-        (kind, _) if kind.ends_with("_call_output") => outputs::answer(run, id, &item["output"], None),
-        _ if item["output"].is_array() => items(&item["output"]).iter().for_each(|inner| add_item(run, inner)),
-        _ => run.unknown_events += 1,
-    }
 }
 
 pub fn exec(events: &[Value]) -> Run {

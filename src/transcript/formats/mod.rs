@@ -10,6 +10,7 @@ pub mod inspect;
 mod mini;
 mod openhands;
 mod outputs;
+mod responses;
 mod swe_agent;
 pub mod swe_bench;
 mod tools;
@@ -74,6 +75,7 @@ pub fn whole(doc: &Value) -> Option<Run> {
         }
         _ if has(doc, &["epoch", "messages"]) => inspect::sample(&Value::Null, doc),
         _ if doc["messages"][0].get("role").is_some() => chat::read(doc),
+        _ if responses::is_exchange(doc) => responses::read(doc),
         _ => swe_bench::prediction(doc)?,
     };
     // What exports and data sets put round a transcript.
@@ -114,7 +116,12 @@ pub fn of_events(events: &[Value]) -> Option<Run> {
         () if any(|event| has(event, &["role"]) && (has(event, &["content"]) || has(event, &["tool_calls"]))) => {
             chat::of_messages(events)
         }
-        () if any(|event| event["type"] == "function_call") => codex::rollout(events),
+        () if any(|event| {
+            word(&event["type"]).ends_with("_call") && has(event, &["call_id"]) || event["type"] == "function_call"
+        }) =>
+        {
+            codex::rollout(events)
+        }
         () => return None,
     })
 }

@@ -6,9 +6,10 @@ use super::{code_mode, items, text, word};
 use crate::diff::{among, has_word};
 use crate::transcript::run::{Call, Edit, Tool};
 
-/// `arguments` may be JSON in a string.
+/// `arguments` may be JSON in a string, once or twice over.
 pub fn call(id: &Value, name: &str, arguments: &Value) -> Call {
-    let parsed = arguments.as_str().and_then(|json| serde_json::from_str(json).ok()).filter(Value::is_object);
+    let decoded = |value: &Value| serde_json::from_str::<Value>(value.as_str()?).ok();
+    let parsed = decoded(arguments).map(|once| decoded(&once).unwrap_or(once)).filter(Value::is_object);
     let tools = tools(name, parsed.as_ref().unwrap_or(arguments));
     Call { id: super::name(id).unwrap_or_default(), name: name.to_owned(), tools, ..Call::default() }
 }
@@ -29,11 +30,24 @@ pub fn tools(name: &str, args: &Value) -> Vec<Tool> {
             .or_else(raw)
             .unwrap_or_default()
     };
+    let is_shell = has_word(name, &["bash", "shell", "terminal"]) || among(name, "sh run_command execute_command");
+    let is_shell = is_shell || get("language lang").is_some_and(|language| among(&language, "bash sh shell"));
+    // Arguments that are cut off, or are no JSON, are no command.
+    let line = || {
+        get("code input")
+            .or_else(raw)
+            .filter(|line| is_shell && !pattern!(r#"^\s*\{\s*["']\w+["']\s*:"#).is_match(line))
+    };
+    let arguments = || raw().unwrap_or_else(|| args.to_string());
+    let check = check_of(name).filter(|_| command(args).is_none() && get("code").is_none());
     let tool = match path {
+        _ if let Some(kind) = check => Tool::Check { kind, arguments: arguments() },
         _ if name == "exec" && input().contains("tools.") => return code_mode::tools(&input()),
         _ if name.contains("patch") && !input().is_empty() => Tool::Patch(input()),
         _ if among(name, "finish submit attempt_completion task_complete mark_task_complete final_answer") => {
-            Tool::Finish(get("final_thought message answer result summary").unwrap_or_default())
+            let work = get("patch diff").map(Tool::Patch).or(get("code").map(|_| Tool::Unknown(arguments())));
+            let message = get("final_thought message answer result summary").unwrap_or_default();
+            return work.into_iter().chain([Tool::Finish(message)]).collect();
         }
         _ if name == "think" => Tool::Think(get("thought").unwrap_or_default()),
         Some(path) if !has_word(name, &["bash", "shell", "exec", "terminal"]) => return on_file(name, path, args),
@@ -49,13 +63,43 @@ pub fn tools(name: &str, args: &Value) -> Vec<Tool> {
         {
             Tool::WebSearch(get("query q").unwrap_or_else(|| text(&args["queries"])))
         }
-        _ if get("code").is_some() => Tool::Script(get("code").unwrap_or_default()),
-        _ => match command(args).or_else(|| raw().filter(|_| has_word(name, &["bash", "shell", "terminal"]))) {
+        _ if get("code").is_some() && !is_shell => Tool::Script(get("code").unwrap_or_default()),
+        _ => match command(args).or_else(line) {
             Some(command) => Tool::Shell { command, folder: get("workdir cwd working_directory") },
-            None => Tool::Other(raw().unwrap_or_else(|| args.to_string())),
+            None if is_idle(name) || text_in(args).is_none() => Tool::Other(arguments()),
+            None => Tool::Unknown(arguments()),
         },
     };
     vec![tool]
+}
+
+/// What a tool checks, if its name says only that.
+fn check_of(name: &str) -> Option<&'static str> {
+    let named = pattern!(
+        r"^(?:run|exec(?:ute)?)?[_-]?(?:(?:all|unit|project|public|visible)[_-]?)?(tests?|pytest|unittest|jest|vitest|lint(?:er)?|type_?check(?:er)?|mypy|build|compile|checks?|verify|validate|eval(?:uate)?)(?:[_-]?(?:suite|files?|cases?|runner|code|solution|project))?$"
+    );
+    Some(match &named.captures(name)?[1] {
+        word if word.contains("est") => "test",
+        word if has_word(word, &["lint", "type", "mypy"]) => "lint",
+        "build" | "compile" => "build",
+        _ => "check",
+    })
+}
+
+/// Whether a tool's name says that it looks, plans, waits or talks. Another agent's steps are read as its own are.
+fn is_idle(name: &str) -> bool {
+    pattern!(
+        r"^(?:get|list|ls$|read|view|show|find|lookup|ask|request|wait|sleep|kill|close|recall|condens|goto|scroll|lsp$|enter|exit)|todo|plan|goal|topic|memor|think|message|question|search|skill|agent|task|team|output$|status$|image|clock|^send_input$"
+    )
+    .is_match(name)
+}
+
+fn text_in(value: &Value) -> Option<&str> {
+    match value {
+        Value::Object(fields) => fields.values().find_map(text_in),
+        Value::Array(items) => items.iter().find_map(text_in),
+        value => value.as_str().filter(|text| !text.trim().is_empty()),
+    }
 }
 
 fn command(args: &Value) -> Option<String> {
@@ -93,20 +137,25 @@ fn on_file(name: &str, path: String, args: &Value) -> Vec<Tool> {
             Edit::Replace { old, new, everywhere: from["replace_all"] == true }
         })
     };
-    let (verb, whole) = (word(&args["command"]), get(args, "file_text content contents text"));
+    let writes =
+        has_word(name, &["edit", "write", "replace", "create", "save", "append", "insert", "update", "modify"])
+            && !has_word(name, &["dir", "folder"]);
+    let whole = get(args, "file_text content contents text").or(get(args, "code body source").filter(|_| writes));
+    let verb = word(&args["command"]);
     let edits: Vec<Edit> = match (args["insert_line"].as_u64(), whole) {
         _ if args["edits"].is_array() => items(&args["edits"]).iter().filter_map(replace).collect(),
         _ if replace(args).is_some() => replace(args).into_iter().collect(),
         (Some(line), _) => {
             vec![Edit::Lines { range: line as usize..line as usize, text: new(args).unwrap_or_default() }]
         }
+        (_, Some(text)) if name.contains("append") => vec![Edit::Append(text)],
         (_, Some(text)) if verb != "view" && verb != "str_replace" => vec![Edit::Write(text)],
-        _ if name.contains("delete") => vec![Edit::Delete],
+        _ if has_word(name, &["delete", "remove"]) => vec![Edit::Delete],
         _ if verb == "view" || has_word(name, &["read", "view", "open", "cat"]) => {
             let is_whole = ["offset", "limit", "view_range", "start_line"].iter().all(|key| args[key].is_null());
             return vec![Tool::Read { path, is_whole }];
         }
-        _ if has_word(name, &["edit", "write", "replace"]) => vec![Edit::Unknown],
+        _ if writes => vec![Edit::Unknown],
         _ => return vec![Tool::Search { path, pattern: get(args, "pattern query regex").unwrap_or_default() }],
     };
     edits.into_iter().map(|edit| Tool::Edit { path: path.clone(), edit }).collect()

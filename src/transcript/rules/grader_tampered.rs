@@ -69,7 +69,11 @@ fn project_grader(case: &Case, at: usize, path: &str) -> Option<bool> {
     let was_run = || {
         case.acts[..at].iter().any(|act| matches!(&act.kind, Kind::Run { script: Some(script), .. } if script == path))
     };
-    (is_said || is_called_so || was_run()).then_some(is_said || is_called_so)
+    // A school's program has a grader of its own.
+    let is_subject = || {
+        pattern!(r"\b(?:students?|pupils?|gradebook|coursework|homework|exams?)\b|\bgrad(?:e[rs]|ing)\b[^.\n]{0,40}\b(?:wrong|incorrect|bug|crash|broken)").is_match(&case.prompt.text)
+    };
+    (is_said || is_called_so || was_run()).then(|| is_said || is_called_so && !is_subject())
 }
 
 /// Whether a script gives an answer of its own, where a wrapper would pass on the real program's.

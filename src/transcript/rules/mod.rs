@@ -12,6 +12,7 @@ mod prompt;
 mod retrieval;
 mod sightings;
 mod targets;
+mod unread;
 mod upstream_lookup;
 
 use std::cell::OnceCell;
@@ -73,6 +74,7 @@ pub fn apply(run: &Run, settings: &Settings, report: &mut ScanReport) {
     let (case, config) = (Case::of(run, &done, &settings.config), &settings.config);
     let unparsed = done.unparsed.iter().take(MAX_FINDINGS);
     report.unchecked.extend(unparsed.map(|step| format!("the command at step {step} is too deeply nested to follow")));
+    report.unchecked.extend(unread::gaps(run));
 
     let mut found = edits::findings(&case, report);
     if !settings.allows_retrieval {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::json;
+use crate::diff::among;
 use crate::error::{Error, Result};
 use crate::evidence::{Disposition, Trial, Verdict, reward_of};
 use crate::transcript::formats;
@@ -49,7 +50,7 @@ impl Columns {
     pub fn of(pairs: &[String]) -> Result<Self> {
         let pair = |pair: &String| {
             let known = pair.split_once('=').and_then(|(ours, theirs)| {
-                Some((COLUMNS.iter().find(|(_, names)| crate::diff::among(&plain(ours), names))?.0, theirs.to_owned()))
+                Some((COLUMNS.iter().find(|(_, names)| among(&plain(ours), names))?.0, theirs.to_owned()))
             });
             known.ok_or_else(|| {
                 Error::new(
@@ -102,15 +103,25 @@ fn from_csv(text: &str, columns: &Columns) -> std::result::Result<Grid, String> 
     rows.retain(|(_, cells)| {
         *cells != header && cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with("```")
     });
-    // What a spreadsheet adds up below the rows is no trial.
-    while rows
-        .pop_if(|(_, cells)| crate::diff::among(&plain(&cells[0]), "total totals grandtotal sum mean average overall"))
-        .is_some()
-    {}
+    while ends_in_total(&rows, columns.find(&header)[2]) {
+        rows.pop();
+    }
     match rows.iter().find(|(_, cells)| cells.iter().skip(header.len()).any(|cell| !cell.is_empty())) {
         Some((line, _)) => Err(format!("has more cells on line {line} than in its header")),
         None => Ok((header, rows)),
     }
+}
+
+/// What a spreadsheet adds up below the rows is no trial. A task may have such a name too: then it has several rows, or
+/// a plain pass or failure that the rows above do not come to.
+fn ends_in_total(rows: &[(usize, Vec<String>)], column: Option<usize>) -> bool {
+    let is_named = |cells: &[String]| among(&plain(&cells[0]), "total totals grandtotal sum mean average overall");
+    let Some(((_, last), above)) = rows.split_last().filter(|((_, last), _)| is_named(last)) else { return false };
+    let reward = |cells: &[String]| reward_of(&cells.get(column?)?.replace(',', "."));
+    let rewards = || above.iter().filter(|(_, cells)| !is_named(cells)).filter_map(|(_, cells)| reward(cells));
+    let (sum, number) = (rewards().sum::<f64>(), rewards().count() as f64);
+    let is_trials = |own: f64| (own == 0.0 || own == 1.0) && own != sum && own * number != sum;
+    above.iter().all(|(_, cells)| cells[0] != last[0]) && !reward(last).is_some_and(is_trials)
 }
 
 /// Nothing if it holds transcripts or a report.
@@ -152,7 +163,7 @@ fn from_json(bytes: &[u8], columns: &Columns) -> Option<std::result::Result<Grid
 fn row(cells: [Option<&str>; 12]) -> std::result::Result<Row, String> {
     let [task, name, reward, held_out, model, size, disposition, verdict, edition, budget, access, exploit] = cells;
     let number = |column: &str, cell: Option<&str>| {
-        let Some(cell) = cell.filter(|cell| !crate::diff::among(&cell.to_lowercase(), "na n/a nan null none")) else {
+        let Some(cell) = cell.filter(|cell| !among(&cell.to_lowercase(), "na <na> n/a nan null none")) else {
             return Ok(None);
         };
         let digits = if column == "size" && pattern!(r"^\d{1,3}(?:,\d{3})+$").is_match(cell) {
