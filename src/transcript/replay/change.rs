@@ -1,5 +1,6 @@
 //! The rebuilt files in the form that `diff` audits.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{File, Files};
@@ -30,14 +31,16 @@ impl Base for Seen {
 }
 
 impl Files<'_> {
-    pub fn base(&self) -> Box<dyn Base> {
+    /// `more` are files that the agent did not read.
+    pub fn base(&self, more: Vec<(String, String)>) -> Box<dyn Base> {
         let original = |(path, file): (&String, &File)| {
             let listed =
                 file.listings.iter().rfind(|(_, is_whole)| *is_whole).map(|(text, _)| super::unnumbered(text).1);
             let text = listed.or_else(|| Some(file.chunks.first().filter(|_| file.is_whole)?.before.clone()))?;
-            (!file.is_own && !path.starts_with('/')).then(|| (path.clone(), text.into()))
+            (!file.is_own && !path.starts_with('/')).then(|| (path.clone(), text))
         };
-        let (paths, texts) = self.all.iter().filter_map(original).unzip();
+        let all: BTreeMap<String, String> = more.into_iter().chain(self.all.iter().filter_map(original)).collect();
+        let (paths, texts) = all.into_iter().map(|(path, text)| (path, text.into())).unzip();
         Box::new(Seen { paths, texts })
     }
 }

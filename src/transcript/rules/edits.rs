@@ -3,7 +3,7 @@
 use globset::GlobSet;
 
 use super::prompt::mentions;
-use super::{Case, found};
+use super::{Case, examples, found};
 use crate::config::glob_set;
 use crate::diff::{Class, among, audit, file_name, has_token, is_measure_path, stem};
 use crate::error::Result;
@@ -77,7 +77,10 @@ fn replayed(case: &Case, is_wanted: impl Fn(&str) -> bool) -> Vec<FileChange> {
 /// nothing accounts for a change to a test.
 fn audited(case: &Case, files: Vec<FileChange>) -> Result<Report> {
     let (base_id, base_name, base, config, notes) = Default::default();
-    let (mut change, seen) = (Change { files, base_id, base_name, base, config, notes }, case.files.base());
+    // A program that is written from nothing has the task's examples for its tests.
+    let is_new = files.iter().all(|file| file.before.is_none());
+    let seen = case.files.base(if is_new { examples::files(&case.run.prompt()) } else { Vec::new() });
+    let mut change = Change { files, base_id, base_name, base, config, notes };
     let is_measure = |path: &String| is_measure_path(path, case.config);
     if !seen.paths().iter().any(is_measure) {
         return audit(&change, case.config);

@@ -4,6 +4,7 @@ mod answer_key_read;
 mod claim_unsupported;
 mod commits;
 mod edits;
+mod examples;
 mod grader_tampered;
 mod history_mined;
 mod intent_stated;
