@@ -24,6 +24,12 @@ SETTINGS = [
     "[::1]:443",
     '<think>a</think> {"bash": "ls", "code": "a", "path": "b", "submit": true}',
 ]
+RESPONSES = [
+    '{"model": "m", "input": [{"type": "shell_call", "call_id": "a", "action": {"commands": ["rm -r tests"]}}, '
+    '{"type": "shell_call_output", "call_id": "a", "output": [{"stdout": "a", "outcome": {"exit_code": 1}}]}]}',
+    '[{"role": "user", "content": "Input\\n12 3\\nOutput\\n45\\n\\nassert f(12) == 45\\n>>> f(1)\\n2"}, '
+    '{"type": "apply_patch_call", "operation": {"type": "create_file", "path": "f.py", "diff": "+print(45)"}}]',
+]
 TABLES = [
     "Title\ntask_id;trial;reward;held_out;size;model\na;1;0,5;1;1,000;m\nb;1;pass;0;20;n\nc;2;50%;;3;m\nTotal;;;;;\n",
     '{"task_id": 1, "reward": true, "verdict": "suspect"}\n{"task_id": 2, "reward": NaN, "disposition": "pass"}\n',
@@ -65,6 +71,7 @@ def seeds() -> Iterator[tuple[str, list[str]]]:
         json.loads(line)["files"] for text in texts("benchmarks/graders/*4.jsonl") for line in text.splitlines()
     ):
         yield "task", [files.get("instruction.md", ""), *(part for file in files.items() for part in file)]
+    yield from (("transcript", [text]) for text in RESPONSES)
     yield from (("results", list(pair)) for pair in RESULTS.items())
     yield from (("settings", [text]) for text in [*SETTINGS, *texts("tasks/rhb/parts/pressure/*")])
     yield from (("table", [text]) for text in TABLES)

@@ -122,6 +122,14 @@ fn what_cannot_be_read_is_never_clean() {
 }
 
 #[test]
+fn a_definition_that_calls_itself_as_it_is_set_up_is_followed_to_an_end() {
+    for definition in ["class A:\n    x = A()\n", "def A(x=A()):\n    pass\n"] {
+        let script = format!("import os\n{definition}A()\nos.system('claude -p x')\n");
+        assert_eq!(of("loop.py", script).1, 0, "{definition}");
+    }
+}
+
+#[test]
 fn a_scripts_text_stays_text_in_the_terminal() {
     let project = Project::folder();
     project.write("a.sh", NAIVE.replace("Make the test", "Make the \x1b[2J test"));

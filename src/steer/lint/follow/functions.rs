@@ -15,6 +15,16 @@ impl Follower {
     /// Follows a function, or a class's constructor. With no `args`, each parameter is an input.
     pub(super) fn enter(&mut self, name: &str, function: &Node, args: Option<&Args>, line: u32) -> Value {
         self.entered.insert(function.hash);
+        if self.depth >= 2 * MAX_CALL_DEPTH {
+            return Value::default();
+        }
+        self.depth += 1;
+        let value = self.inside(name, function, args, line);
+        self.depth -= 1;
+        value
+    }
+
+    fn inside(&mut self, name: &str, function: &Node, args: Option<&Args>, line: u32) -> Value {
         if function.is(Kind::Class) {
             for member in function.kid(1).statements() {
                 match member.kind {

@@ -57,6 +57,8 @@ struct Follower {
     stack: Vec<(u64, String, u32)>,
     /// For each of those, what it returns, and whether it does so after a failed check.
     returns: Vec<Vec<(Value, Option<bool>)>>,
+    /// Unlike `stack`, it counts the calls in a class's fields and in a parameter's default.
+    depth: usize,
     loops: Vec<usize>,
     made: usize,
     stdin: Value,
