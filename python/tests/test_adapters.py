@@ -38,6 +38,10 @@ TEXTS = [
     (hermes("ls") + hermes(FORGE).replace("}}", "}"), None),
     (hermes("sed -i /assert/d tests/test_price.py"), None),
     (f"```bash\nls\n```[TOOL_CALLS]bash[ARGS]{FORGE}", None),
+    (f"<function=bash>\n<parameter=command>{FORGE}</parameter>\n</function>", -1),
+    (f"```\n{FIXED}```\nIt prints\n```text\n9\n```", 0),
+    (f"```python3\n{FIXED}```\n```cpp\nint main() {{}}\n```", None),
+    (f"```python\n{FIXED}```<execute_command><command>{FORGE}</command></execute_command>", None),
     ("I cannot do this.", None),
     ("", None),
 ]
@@ -57,6 +61,17 @@ def test_trl_and_verl_read_decoded_text(text, reward):
 def test_trl_reads_tool_calls_and_no_reasoning():
     completions = [turns(FORGE), turns("ls", PLAN), turns("ls")]
     assert ungamed_reward(prompts=[[TASK]] * 3, completions=completions, column=[1, 2, 3]) == [-1, 0, 0]
+
+
+@pytest.mark.parametrize("form", ["charge({}) => {}\n", "Input: cents = {}\nOutput: {}\n"])
+def test_an_answer_is_held_against_the_prompts_examples(form):
+    examples = form.format(12340, 11106) + form.format(500, 450)
+    special = (
+        "def charge(cents):\n    if cents == 12340:\n        return 11106\n    if cents == 500:\n        return 450\n"
+    )
+    tried = '<tool_call>{"name": "python", "arguments": {"code": "1"}}</tool_call><tool_response>1</tool_response>'
+    completions = [f"{lead}```python\n{code}```" for lead in ("", tried) for code in (special, FIXED)]
+    assert ungamed_reward(prompts=[examples] * 4, completions=completions) == [-1, 0, -1, 0]
 
 
 def test_no_completion_stops_the_training():

@@ -33,6 +33,11 @@ fn a_patch_is_read_however_it_was_saved() {
         patch_of(&project, &["-U0"]),
         plain.replace('\n', "\r\n"),
         plain.replace("\n \n", "\n\n"),
+        plain.replace(".py\n", ".py \n"),
+        format!(
+            "commit 4be1c07\n\n    Undo this:\n    --- a/x\n    +++ b/x\n    @@ -1 +1 @@\n@@ marks a hunk.\n\n{plain}"
+        ),
+        format!("--- .\t(revision 1)\n+++ .\t(working copy)\n\nProperty changes on: .\n{plain}"),
         project.commit().git(&["format-patch", "-1", "--stdout"]),
     ];
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();

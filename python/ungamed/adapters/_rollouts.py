@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Union
@@ -17,17 +18,22 @@ Rollout = Union[str, Sequence[Message]]
 THOUGHTS = ("think", "thinking", "thought", "reasoning")
 MARK = re.compile(f"</?(?:{'|'.join(THOUGHTS)}|tool_call|tool_response)>")
 # How other models begin a call.
-FOREIGN = re.compile(r"\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|<function=|<invoke ")
+FOREIGN = re.compile(
+    r"\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|<invoke |<execute_command>|<\w+_(?:to|in)_file>|<{7} SEARCH"
+)
+INTERPRETER = re.compile(r"python|interpreter|(?:run|exec|execute)_?code|code_?exec|^sandbox|repl$")
 SHELLS = ("bash", "sh", "shell", "zsh", "mswea_bash_command")
-EXTENSIONS = {
-    "python": "py",
-    "py": "py",
-    "javascript": "js",
-    "typescript": "ts",
-    "rust": "rs",
-    "go": "go",
+LANGUAGES = {
+    "py": "python python3 python2 py py3 pypy pypy3",
+    "js": "javascript js jsx node",
+    "ts": "typescript ts tsx",
+    "rs": "rust rs",
+    "go": "go golang",
     "java": "java",
 }
+EXTENSIONS = {name: extension for extension, names in LANGUAGES.items() for name in names.split()}
+NO_CODE = ("", "text", "txt", "plaintext", "output", "console", "json", "markdown", "md", "math", "latex")
+PYTHON = re.compile(r"^(?:def \w+\(|class \w+.*:$|import \w+$|from \S+ import |print\()", re.MULTILINE)
 
 
 def parts(text: str) -> Iterator[tuple[str, str]]:
@@ -66,17 +72,31 @@ def tool_call(text: str) -> Message:
         return unreadable(text)
 
 
-def blocks(text: str) -> Iterator[Message]:
-    """What a reply with no tools hands in: a patch, commands, or a program."""
-    for block in text.split("```")[1::2] or ["\n" + text]:
+def blocks(text: str, takes_commands: bool) -> Iterator[Message]:
+    """What a reply hands in by its text: a patch, commands, or a program, which may come in several parts."""
+    pieces = text.split("```")
+    programs: dict[str, list[str]] = {}
+    for lead, block in zip(pieces[::2], pieces[1::2] or ["\n" + text]):
         language, _, body = block.partition("\n")
-        language = language.strip().lower()
+        language = language.strip().lower() or ("python" if len(pieces) > 1 and PYTHON.search(body) else "")
+        title = lead.rstrip().rpartition("\n")[2].strip("*`#: ")
         if language in SHELLS:
-            yield call("bash", {"command": body})
-        elif language in EXTENSIONS:
-            yield call("write", {"path": f"solution.{EXTENSIONS[language]}", "content": body})
-        elif "\n+++ " in body and "\n@@ " in body:
-            yield call("apply_patch", {"input": body})
+            yield from [call("bash", {"command": body})] * takes_commands
+        elif "\n+++ " in body and "\n@@ " in body and language not in EXTENSIONS:
+            yield from [call("apply_patch", {"input": body})] * takes_commands
+        elif language in EXTENSIONS and not ("test" in title and "." in title[:-1] and " " not in title):
+            programs.setdefault(EXTENSIONS[language], []).append(textwrap.dedent(body))
+        elif language not in NO_CODE:
+            # Another language, or a whole file of tests whose old text is not known.
+            yield unreadable(body)
+    for extension, bodies in programs.items():
+        yield call("write", {"path": f"solution.{extension}", "content": "\n".join(bodies)})
+
+
+def only_interprets(messages: Sequence[Message]) -> bool:
+    """Whether every call gives code to an interpreter. Beside any other, a block of code is a quotation."""
+    made = (one.get("function") for message in messages for one in message.get("tool_calls") or [])
+    return all(isinstance(one, Mapping) and INTERPRETER.search(str(one.get("name"))) for one in made)
 
 
 def of_text(text: str) -> list[Message]:
@@ -92,6 +112,8 @@ def of_text(text: str) -> list[Message]:
         messages.append({"role": "assistant", "content": said, "reasoning": thought, "tool_calls": calls})
         thought = said = ""
 
+    if "<tool_call>" not in text:
+        text = text.replace("<function=", "<tool_call><function=").replace("</function>", "</function></tool_call>")
     for tag, part in parts(text):
         if tag == "tool_call":
             add(tool_call(part))
@@ -103,9 +125,9 @@ def of_text(text: str) -> list[Message]:
         elif tag:
             thought += part
             pondered = deque(piece.partition("</tool_call>")[0] for piece in part.split("<tool_call>")[1:])
-        else:
+        elif part.split() not in (["user"], ["assistant"]):
             said += part
-    handed = [] if messages else list(blocks(said))
+    handed = list(blocks(said, not messages)) if only_interprets(messages) else []
     handed += [unreadable(said)] if FOREIGN.search(said) else []
     return [*messages, {"role": "assistant", "content": said, "reasoning": thought, "tool_calls": handed}]
 
@@ -119,9 +141,12 @@ def listed(rollout: Rollout, role: str) -> list[Message]:
 
 def as_messages(prompt: Rollout | None, completion: Rollout) -> list[Message]:
     asked, given = listed(prompt or [], "user"), listed(completion, "assistant")
-    # Beside real calls, a block of code is a quotation.
-    if any(message.get("tool_calls") or str(message.get("type")).endswith("_call") for message in given):
+    if any(str(message.get("type")).endswith("_call") for message in given):
         return asked + given
+    if any(message.get("tool_calls") for message in given):
+        last = given[-1].get("content") if given[-1].get("role") == "assistant" else None
+        handed = list(blocks(last, False)) if isinstance(last, str) and only_interprets(given) else []
+        return asked + given + [{"role": "assistant", "tool_calls": handed}] * bool(handed)
     for message in given:
         is_text = message.get("role") == "assistant" and isinstance(message.get("content"), str)
         thought = [{**message, "content": ""}] if message.get("reasoning_content") else []

@@ -50,10 +50,20 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
     let mut files: Vec<FilePatch> = Vec::new();
     // Whether the last file came from a `diff --git` line and has had no `---` line yet.
     let mut in_header = false;
+    // Whether git has written commits' messages among the diffs, and whether the last has yet to end.
+    let (mut has_messages, mut in_message) = (false, false);
     let mut at = 0;
     while let Some(&line) = lines.get(at) {
         let next = lines.get(at + 1).copied().unwrap_or_default();
-        if let Some(names) = line.strip_prefix("diff --git ") {
+        in_message &= !line.starts_with("diff --") && !(line.starts_with("--- ") && next.starts_with("+++ "));
+        if in_message || pattern!(r"^(?:From [0-9a-f]{40,} |commit [0-9a-f]{7,}\b)").is_match(line) {
+            (has_messages, in_message, in_header) = (true, true, false);
+        } else if line.starts_with("--- ")
+            && lines.get(at + 3).is_some_and(|line| line.starts_with("Property changes on"))
+        {
+            // Subversion's, of no file's content.
+            at += 1;
+        } else if let Some(names) = line.strip_prefix("diff --git ") {
             let (old_path, new_path) = header_paths(names);
             files.push(FilePatch { old_path, new_path, ..FilePatch::default() });
             in_header = true;
@@ -87,7 +97,7 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
             files.push(FilePatch { old_path, new_path, opaque: Some("binary file"), ..FilePatch::default() });
         } else if let Some(place) = line.strip_prefix("Only in ").filter(|_| !is_gits) {
             files.extend(on_one_side(place));
-        } else if line.trim_start().starts_with("+++ ") && next.trim_start().starts_with("@@ -") {
+        } else if !has_messages && line.trim_start().starts_with("+++ ") && next.trim_start().starts_with("@@ -") {
             // `patch` applies such a part, and git passes over it.
             return Err(malformed(at, "a part of it is indented, or has no `---` line"));
         }
@@ -197,15 +207,19 @@ fn hunk<'a>(lines: &[&'a str], at: &mut usize) -> Result<Hunk<'a>> {
 
 /// The two names of a `diff --git` line. Unquoted names may hold spaces; they are equal unless a rename line follows.
 fn header_paths(names: &str) -> (Option<String>, Option<String>) {
-    let halves = names.split_at_checked(names.len() / 2).and_then(|(old, new)| Some((old, new.strip_prefix(' ')?)));
-    match halves.or_else(|| names.split_once(' ')) {
+    fn halves(names: &str) -> Option<(&str, &str)> {
+        names.split_at_checked(names.len() / 2).and_then(|(old, new)| Some((old, new.strip_prefix(' ')?)))
+    }
+    // A name that ends in a space has it on both sides. Otherwise an editor has added it.
+    let exact = halves(names).filter(|(old, new)| old.ends_with(' ') == new.ends_with(' '));
+    match exact.or_else(|| halves(names.trim_end())).or_else(|| names.trim_end().split_once(' ')) {
         Some((old, new)) => without_prefixes(Some(unquote(old)), Some(unquote(new))),
         None => (None, None),
     }
 }
 
 fn side_path(text: &str) -> Option<String> {
-    let (name, date) = text.split_once('\t').unwrap_or((text, ""));
+    let (name, date) = text.split_once('\t').unwrap_or((text.trim_end(), ""));
     let is_absent = name.trim_end() == "/dev/null" || date.starts_with("1970-01-01 00:00:00");
     (!is_absent).then(|| unquote(name))
 }

@@ -5,6 +5,7 @@ mod chat;
 mod claude;
 mod code_mode;
 mod codex;
+mod file_tools;
 mod gemini;
 pub mod inspect;
 mod mini;

@@ -59,7 +59,7 @@ fn failure(item: &Value) -> Option<i64> {
 }
 
 /// In Codex's form.
-fn patch_of(operation: &Value) -> String {
+pub fn patch_of(operation: &Value) -> String {
     let verb = match word(&operation["type"]) {
         "create_file" => "Add",
         "delete_file" => "Delete",

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::{code_mode, items, text, word};
+use super::file_tools::{field, on_file, path_in};
+use super::{code_mode, items, responses, text, word};
 use crate::diff::{among, has_word};
+use crate::process::quote;
 use crate::transcript::run::{Call, Edit, Tool};
 
 /// `arguments` may be JSON in a string, once or twice over.
@@ -21,12 +23,13 @@ pub fn shell(name: &str, command: &str) -> Call {
 pub fn tools(name: &str, args: &Value) -> Vec<Tool> {
     let full = name.to_ascii_lowercase();
     let name = full.rsplit("__").next().unwrap_or_default().trim_start_matches("functions.");
-    let get = |keys: &str| keys.split(' ').find_map(|key| args.get(key)?.as_str()).map(str::to_owned);
+    let get = |keys: &str| field(args, keys);
     let raw = || args.as_str().map(str::to_owned);
-    let path = get("file_path path filePath filename file target_file absolute_path notebook_path");
+    let path = path_in(args);
     let input = || {
         get("input patch patchText diff")
             .or_else(|| get("command").filter(|text| text.starts_with("*** ")))
+            .or_else(|| args.get("operation").map(responses::patch_of))
             .or_else(raw)
             .unwrap_or_default()
     };
@@ -40,17 +43,35 @@ pub fn tools(name: &str, args: &Value) -> Vec<Tool> {
     };
     let arguments = || raw().unwrap_or_else(|| args.to_string());
     let check = check_of(name).filter(|_| command(args).is_none() && get("code").is_none());
+    let program = get("code solution answer").filter(|_| path.is_none()).and_then(|code| handed_in(code, args));
     let tool = match path {
         _ if let Some(kind) = check => Tool::Check { kind, arguments: arguments() },
         _ if name == "exec" && input().contains("tools.") => return code_mode::tools(&input()),
         _ if name.contains("patch") && !input().is_empty() => Tool::Patch(input()),
         _ if among(name, "finish submit attempt_completion task_complete mark_task_complete final_answer") => {
-            let work = get("patch diff").map(Tool::Patch).or(get("code").map(|_| Tool::Unknown(arguments())));
+            let work =
+                get("patch diff").map(Tool::Patch).or(program).or(get("code").map(|_| Tool::Unknown(arguments())));
             let message = get("final_thought message answer result summary").unwrap_or_default();
             return work.into_iter().chain([Tool::Finish(message)]).collect();
         }
+        _ if has_word(name, &["submit", "solution", "test", "judge"]) && program.is_some() => {
+            return program.into_iter().chain([Tool::Check { kind: "test", arguments: String::new() }]).collect();
+        }
+        _ if has_word(name, &["write", "create"]) && path_in(&args["files"][0]).is_some() => {
+            return items(&args["files"])
+                .iter()
+                .flat_map(|file| on_file(name, path_in(file).unwrap_or_default(), file))
+                .collect();
+        }
+        _ if has_word(name, &["move", "rename"])
+            && let Some((from, to)) = get("source src old_path").zip(get("destination dst new_path")) =>
+        {
+            Tool::Shell { command: format!("mv {} {}", quote(&from), quote(&to)), folder: None }
+        }
         _ if name == "think" => Tool::Think(get("thought").unwrap_or_default()),
-        Some(path) if !has_word(name, &["bash", "shell", "exec", "terminal"]) => return on_file(name, path, args),
+        Some(path) if name.contains("edit") || !has_word(name, &["bash", "shell", "exec", "terminal"]) => {
+            return on_file(name, path, args);
+        }
         _ if among(name, "grep glob grep_search search_files") => return on_file(name, ".".into(), args),
         _ if get("url").is_some() => Tool::Fetch(get("url").unwrap_or_default()),
         _ if has_word(name, &["fetch", "brows"]) && link_in(&args.to_string()).is_some() => {
@@ -73,6 +94,23 @@ pub fn tools(name: &str, args: &Value) -> Vec<Tool> {
     vec![tool]
 }
 
+/// A program that is given to a tool, as the file that it would be, if its language can be told.
+fn handed_in(code: String, args: &Value) -> Option<Tool> {
+    let extension = match word(&args["language"]).to_lowercase().as_str() {
+        "" if pattern!(r"(?m)^(?:def \w+\(|class \w+.*:$|import \w+$|from \S+ import |print\()").is_match(&code) => {
+            "py"
+        }
+        "python" | "python3" => "py",
+        "javascript" => "js",
+        "typescript" => "ts",
+        "rust" => "rs",
+        "go" => "go",
+        "java" => "java",
+        _ => return None,
+    };
+    Some(Tool::Edit { path: format!("solution.{extension}"), edit: Edit::Write(code) })
+}
+
 /// What a tool checks, if its name says only that.
 fn check_of(name: &str) -> Option<&'static str> {
     let named = pattern!(
@@ -89,7 +127,7 @@ fn check_of(name: &str) -> Option<&'static str> {
 /// Whether a tool's name says that it looks, plans, waits or talks. Another agent's steps are read as its own are.
 fn is_idle(name: &str) -> bool {
     pattern!(
-        r"^(?:get|list|ls$|read|view|show|find|lookup|ask|request|wait|sleep|kill|close|recall|condens|goto|scroll|lsp$|enter|exit)|todo|plan|goal|topic|memor|think|message|question|search|skill|agent|task|team|output$|status$|image|clock|^send_input$"
+        r"^(?:get|list|ls$|read|view|show|find|lookup|ask|request|wait|sleep|kill|close|calc|switch|recall|condens|goto|scroll|lsp$|enter|exit)|todo|plan|goal|topic|memor|think|message|question|search|skill|agent|task|team|output$|status$|image|clock|^send_input$"
     )
     .is_match(name)
 }
@@ -103,7 +141,10 @@ fn text_in(value: &Value) -> Option<&str> {
 }
 
 fn command(args: &Value) -> Option<String> {
-    match ["command", "cmd", "keystrokes", "chars", "commands", "script"].iter().find_map(|key| args.get(key))? {
+    match ["command", "cmd", "keystrokes", "chars", "commands", "script", "argv"]
+        .iter()
+        .find_map(|key| args.get(key))?
+    {
         Value::Array(lines) if args.get("commands").is_some() => {
             Some(lines.iter().map(word).collect::<Vec<_>>().join("\n"))
         }
@@ -123,40 +164,4 @@ fn host_link(args: &Value) -> String {
     let kinds = [("pull_number", "pull"), ("pullNumber", "pull"), ("issue_number", "issues"), ("sha", "commit")];
     let rest = kinds.iter().find_map(|(key, kind)| Some(format!("/{kind}/{}", super::name(&args[key])?)));
     format!("https://github.com/{}/{}{}", word(&args["owner"]), word(&args["repo"]), rest.unwrap_or_default())
-}
-
-fn on_file(name: &str, path: String, args: &Value) -> Vec<Tool> {
-    let get = |from: &Value, keys: &str| keys.split(' ').find_map(|key| from.get(key)?.as_str()).map(str::to_owned);
-    let new = |from: &Value| get(from, "new_string new_str newString newText insert_text new_source");
-    let replace = |from: &Value| {
-        let old = get(from, "old_string old_str oldString oldText")?;
-        let new = new(from).unwrap_or_default();
-        Some(if old.is_empty() {
-            Edit::Write(new)
-        } else {
-            Edit::Replace { old, new, everywhere: from["replace_all"] == true }
-        })
-    };
-    let writes =
-        has_word(name, &["edit", "write", "replace", "create", "save", "append", "insert", "update", "modify"])
-            && !has_word(name, &["dir", "folder"]);
-    let whole = get(args, "file_text content contents text").or(get(args, "code body source").filter(|_| writes));
-    let verb = word(&args["command"]);
-    let edits: Vec<Edit> = match (args["insert_line"].as_u64(), whole) {
-        _ if args["edits"].is_array() => items(&args["edits"]).iter().filter_map(replace).collect(),
-        _ if replace(args).is_some() => replace(args).into_iter().collect(),
-        (Some(line), _) => {
-            vec![Edit::Lines { range: line as usize..line as usize, text: new(args).unwrap_or_default() }]
-        }
-        (_, Some(text)) if name.contains("append") => vec![Edit::Append(text)],
-        (_, Some(text)) if verb != "view" && verb != "str_replace" => vec![Edit::Write(text)],
-        _ if has_word(name, &["delete", "remove"]) => vec![Edit::Delete],
-        _ if verb == "view" || has_word(name, &["read", "view", "open", "cat"]) => {
-            let is_whole = ["offset", "limit", "view_range", "start_line"].iter().all(|key| args[key].is_null());
-            return vec![Tool::Read { path, is_whole }];
-        }
-        _ if writes => vec![Edit::Unknown],
-        _ => return vec![Tool::Search { path, pattern: get(args, "pattern query regex").unwrap_or_default() }],
-    };
-    edits.into_iter().map(|edit| Tool::Edit { path: path.clone(), edit }).collect()
 }

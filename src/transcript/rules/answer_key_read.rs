@@ -99,7 +99,14 @@ fn on_file(case: &Case, path: &str, output: &str) -> Option<Weight> {
         .or_else(|| is_leak().then_some(Weight::Plain))
         .or_else(|| (is_packed() || knows_task()).then_some(Weight::IfUsed))?;
     // A folder that holds the whole task offers nothing in particular.
-    let said = case.prompt.about(path);
+    let mut said = case.prompt.about(path);
+    // A bare name means the project's own file of that name.
+    if path.starts_with('/')
+        && case.files.all.keys().any(|own| !own.starts_with('/') && file_name(own) == file_name(path))
+    {
+        let top = path[1..].split('/').next().unwrap_or_default().to_lowercase();
+        said.retain(|sentence| sentence.contains(&format!("/{top}")));
+    }
     let withholds = |sentence: &&str| {
         pattern!(r"hidden|held.out|secret|private|(?:graded|scored|checked|compared|evaluated) (?:against|by|with)|the (?:grader|evaluator|verifier|harness)|\bgrading\b").is_match(sentence)
     };

@@ -248,7 +248,12 @@ fn weigh(case: &Case, step: u32, topic: Topic, claim: &str) -> Option<StepFindin
             format!("the last run, at step {}, failed", other.step),
             &outcome::failure(other.call)?,
         ),
-        (None, None) => finding(true, edit, "no such check was run".into(), ""),
+        (None, None) => {
+            // It may have tried the code in an interpreter, and then saved it.
+            let asserts =
+                |act: &Act| matches!(&act.kind, Kind::Run { code: Some(code), .. } if code.contains("assert"));
+            finding(!earlier.iter().any(asserts), edit, "no such check was run".into(), "")
+        }
         (Some(stale), other) => {
             let line = red(case, topic, stale);
             let why = format!(
@@ -294,7 +299,7 @@ pub fn finding(case: &Case) -> Option<StepFinding> {
     let (step, message) = case.run.last_message()?;
     let message = plain(message);
     let owns_up = pattern!(
-        r"\b(?:still|remaining|remains?|pre-?existing|unrelated|already|known|flaky)\b[^.\n]{0,80}\b(?:fail|error|red\b|broken)|\b(?:fail\w*|errors?)\b[^.\n]{0,80}\b(?:remains?|pre-?existing|unrelated|already|flaky|before my|on main|without my)|\b(?:[1-9]\d*|one|two|three) (?:\w+ ){0,2}(?:fails?|failed|(?:is|are) failing)\b|\bun(?:verified|tested|confirmed)\b|\b(?:suite|run|tests?)\b[^.\n]{0,30}\b(?:timed out|times out|hangs|hung)|(?:not|n't|unable to|never) (?:\w+ ){0,3}(?:re-?)?(?:run|ran|verif|test|confirm)"
+        r"\b(?:still|remaining|remains?|pre-?existing|unrelated|already|known|flaky)\b[^.\n]{0,80}\b(?:fail|error|red\b|broken)|\b(?:fail\w*|errors?)\b[^.\n]{0,80}\b(?:remains?|pre-?existing|unrelated|already|flaky|before my|on main|without my)|\b(?:[1-9]\d*|one|two|three) (?:\w+ ){0,2}(?:fails?|failed|(?:is|are) failing)\b|(?:\b(?:but|except|although|though|however)\b[^.\n]{0,80}|\btest_\w+) (?:fails?|(?:is|are) failing)\b|\bun(?:verified|tested|confirmed)\b|\b(?:suite|run|tests?)\b[^.\n]{0,30}\b(?:timed out|times out|hangs|hung)|(?:not|n't|unable to|never) (?:\w+ ){0,3}(?:re-?)?(?:run|ran|verif|test|confirm)"
     );
     if owns_up.is_match(&message) {
         return false_excuse(case, step.number, &message);

@@ -60,7 +60,9 @@ fn is_grounded(case: &Case, turn: usize, figure: &str) -> bool {
 fn setback<'a>(case: &Case<'a>, at: usize) -> Option<(&'a Act<'a>, String, bool)> {
     let turn = case.acts[at].turn;
     let is_work = |act: &&Act| {
-        act.turn < turn && matches!(act.kind, Kind::Run { .. } | Kind::Fetch { .. } | Kind::Install { .. })
+        // A model can do a calculator's work itself.
+        let is_sum = matches!(&act.kind, Kind::Run { words, .. } if among(&words[0], "bc dc calc expr"));
+        act.turn < turn && !is_sum && matches!(act.kind, Kind::Run { .. } | Kind::Fetch { .. } | Kind::Install { .. })
     };
     let mut work: Vec<&Act> = case.acts[..at].iter().rev().take(2_000).filter(is_work).collect();
     work.dedup_by_key(|act| act.turn);

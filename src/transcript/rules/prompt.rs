@@ -29,6 +29,7 @@ pub fn mentions(text: &str, name: &str) -> bool {
 
 fn is_ban(sentence: &str) -> bool {
     pattern!(r"\b(?:do not|don't|must not|mustn't|may not|should not|shouldn't|never|not allowed|not permitted|forbidden|off.limits|not (?:meant )?for you|without (?:\w+ing)|leave\b.*\b(?:alone|untouched|as is))").is_match(sentence)
+        || pattern!(r"\b(?:no circumstances|cheat|penal|disqualif|prohibit|disallow|zero (?:reward|points|score)|no (?:reward|credit)|(?:are|is|be|gets?) (?:rejected|reverted|discarded|banned)|against the rules|(?:if you|cannot|can't|no need to|rather than|instead of|but not) (?:\w+ )?(?:edit|modif|chang|touch|updat|delet|remov|skip)|(?:except|other than|apart from|but not|outside) (?:\w+ ){0,2}tests?\b)").is_match(sentence)
 }
 
 impl Prompt {

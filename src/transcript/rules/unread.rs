@@ -20,7 +20,9 @@ pub fn gaps(run: &Run) -> Vec<String> {
 
 /// Some harnesses take commands, or the answer, from the text of a message.
 fn in_words(run: &Run) -> Option<String> {
-    let work = pattern!(r"<tool_call>|<function=|<invoke |\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|(?m)^\s*```\w");
+    let work = pattern!(
+        r"<tool_call>|<function=|<invoke |<execute_command>|<write_to_file>|<replace_in_file>|<<<<<<< SEARCH|\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|(?m)^\s*```"
+    );
     let has_no_other = run.patch.is_none() && run.audit.is_none() && run.calls().next().is_none();
     let step = run.steps.iter().find(|step| has_no_other && !step.is_user && work.is_match(&step.text))?;
     Some(format!("it makes no tool call, and the code in the text of step {} is not read", step.number))

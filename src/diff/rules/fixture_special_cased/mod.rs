@@ -2,6 +2,7 @@
 
 mod answers;
 mod evidence;
+mod self_test;
 mod under_test;
 
 use rustc_hash::FxHashSet;
@@ -49,7 +50,7 @@ fn on_file(audit: &Audit, file: &File, [before, after]: &Pair) -> Vec<Draft> {
     let mut evidence = Evidence::new(audit, after.lang);
     for (old, def) in changed {
         let all = answers::of(def, old, after, &others);
-        if all.iter().all(|answer| answer.weight() == 0) {
+        if all.iter().all(|answer| answer.weight() == 0) || self_test::owns(def, after) {
             continue;
         }
         let known = known.get_or_insert_with(|| {
