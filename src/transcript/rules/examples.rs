@@ -39,7 +39,7 @@ fn assertions(prompt: &str) -> Option<String> {
 /// What stands under or after a heading such as "Sample Input 1", and under the next one for the output.
 fn exchanges(prompt: &str) -> impl Iterator<Item = [String; 2]> {
     let heading =
-        pattern!(r"(?im)^[#*\- \t]*(?:(?:sample|example|test|expected) )?(?:in|out)put(?:[\d#*:\- \t]*$|[\d* ]*:\**)");
+        pattern!(r"(?im)^[#*\- \t]*(?:(?:sample|example|test|expected) )?(?:in|out)put[\d#*\- \t]*(?::\**|$)");
     let body = |after: usize, next: Option<usize>| {
         let lines = prompt[after..next.unwrap_or(prompt.len())].lines().map(str::trim);
         let is_frame = |line: &&str| line.is_empty() || line.starts_with("```") || line.contains("Explanation");
