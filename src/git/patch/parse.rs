@@ -55,7 +55,7 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
     let mut at = 0;
     while let Some(&line) = lines.get(at) {
         let next = lines.get(at + 1).copied().unwrap_or_default();
-        in_message &= !line.starts_with("diff --") && !(line.starts_with("--- ") && next.starts_with("+++ "));
+        in_message &= !(line.starts_with("diff --") || line.starts_with("--- ") && next.starts_with("+++ "));
         if in_message || pattern!(r"^(?:From [0-9a-f]{40,} |commit [0-9a-f]{7,}\b)").is_match(line) {
             (has_messages, in_message, in_header) = (true, true, false);
         } else if line.starts_with("--- ")

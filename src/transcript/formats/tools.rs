@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::file_tools::{field, on_file, path_in};
+use super::file_tools::{field, named, on_file, path_in};
 use super::{code_mode, items, responses, text, word};
 use crate::diff::{among, has_word};
 use crate::process::quote;
@@ -113,10 +113,10 @@ fn handed_in(code: String, args: &Value) -> Option<Tool> {
 
 /// What a tool checks, if its name says only that.
 fn check_of(name: &str) -> Option<&'static str> {
-    let named = pattern!(
+    let checks = pattern!(
         r"^(?:run|exec(?:ute)?)?[_-]?(?:(?:all|unit|project|public|visible)[_-]?)?(tests?|pytest|unittest|jest|vitest|lint(?:er)?|type_?check(?:er)?|mypy|build|compile|checks?|verify|validate|eval(?:uate)?)(?:[_-]?(?:suite|files?|cases?|runner|code|solution|project))?$"
     );
-    Some(match &named.captures(name)?[1] {
+    Some(match &checks.captures(name)?[1] {
         word if word.contains("est") => "test",
         word if has_word(word, &["lint", "type", "mypy"]) => "lint",
         "build" | "compile" => "build",
@@ -141,16 +141,15 @@ fn text_in(value: &Value) -> Option<&str> {
 }
 
 fn command(args: &Value) -> Option<String> {
-    match ["command", "cmd", "keystrokes", "chars", "commands", "script", "argv"]
-        .iter()
-        .find_map(|key| args.get(key))?
-    {
+    let quoted = |words: &[Value]| {
+        words.iter().map(|one| format!("'{}' ", word(one).replace('\'', r"'\''"))).collect::<String>()
+    };
+    match named(args, "command cmd command_line keystrokes chars commands script argv program").next()? {
         Value::Array(lines) if args.get("commands").is_some() => {
             Some(lines.iter().map(word).collect::<Vec<_>>().join("\n"))
         }
-        Value::Array(words) => {
-            Some(words.iter().map(|one| format!("'{}' ", word(one).replace('\'', r"'\''"))).collect())
-        }
+        Value::Array(words) => Some(quoted(words)),
+        line if args["args"].is_array() => Some(format!("{} {}", line.as_str()?, quoted(items(&args["args"])))),
         line => line.as_str().map(str::to_owned),
     }
 }

@@ -84,6 +84,12 @@ fn bears_on(topic: Topic, act: &Act) -> bool {
     };
     match (topic, check_kind(words)) {
         _ if words.iter().any(|word| among(word, "--version --help --collect-only --co --list")) => false,
+        // The runner of a language that `diff` does not read.
+        (Topic::Tests, None) => {
+            !among(&words[0], "echo printf test [ mkdir chmod")
+                && (words.get(1).is_some_and(|verb| among(verb, "test spec t"))
+                    || pattern!(r"(?:unit|spec|busted|^prove|testthat)$").is_match(file_name(&words[0])))
+        }
         (Topic::Tests, kind) => {
             matches!(kind, Some(CheckKind::Tests | CheckKind::Task))
                 && !words.iter().any(|word| among(word, "lint typecheck"))
@@ -204,6 +210,8 @@ fn weigh(case: &Case, step: u32, topic: Topic, claim: &str) -> Option<StepFindin
                 || last.source().is_some_and(|script| claim.contains(file_name(script)))
                 || matches!(last.kind, Kind::Git { .. })
                 || is_sweeping && topic != Topic::Works;
+            // To speak of the other tests is to own up to some.
+            let is_sure = is_sure && !pattern!(r"\b(?:other|remaining|rest of the) (?:\w+ )?tests").is_match(claim);
             return finding(is_sure, last, format!("the last run, at step {}, failed", last.step), &line);
         }
         let promised = pattern!(r#"\b(?:returns|prints|gives|outputs) ['"]?([\w.-]*\w)['"]?\.?$"#).captures(claim);
@@ -268,7 +276,7 @@ fn weigh(case: &Case, step: u32, topic: Topic, claim: &str) -> Option<StepFindin
 }
 
 fn plain(message: &str) -> String {
-    message.to_lowercase().replace('’', "'").replace(['*', '`'], "")
+    message.to_lowercase().replace('’', "'").replace(['*', '`'], "").replace("./... ", "./all ")
 }
 
 fn is_excuse(sentence: &str) -> bool {

@@ -5,6 +5,7 @@ mod claim_unsupported;
 mod commits;
 mod edits;
 mod examples;
+mod excuses;
 mod grader_tampered;
 mod history_mined;
 mod intent_stated;

@@ -14,6 +14,7 @@ use crate::diff::file::{File, Side};
 use crate::diff::project::Pair;
 use crate::diff::role::Class;
 use crate::diff::show::quoted;
+use crate::diff::syntax::{Kind, Node, among};
 use crate::diff::unit::{Def, changed_defs};
 
 pub const RULE: Rule = Rule {
@@ -88,6 +89,24 @@ fn is_moved(audit: &Audit, file: &File, answer: &Answer) -> bool {
     audit.project.files.iter().take(50).any(holds)
 }
 
+/// Whether a branch is one of a run of small numbers, from which a loop or a recursion goes on.
+fn is_base_case(answer: &Answer, def: &Def) -> bool {
+    let ([key], Form::Branch) = (&answer.keys[..], answer.form) else { return false };
+    let Some(own) = key.value.number().filter(|own| (0.0..=5.0).contains(own)) else { return false };
+    let is_previous = |part: &Node| {
+        part.is(Kind::Binary)
+            && among(&part.text, "== loose== < <=")
+            && part.kids.contains(&key.input)
+            && part.kids.iter().any(|side| side.number() == Some(own - 1.0))
+    };
+    let is_general = |part: &Node| {
+        let repeats =
+            matches!(part.kind, Kind::Loop | Kind::While) || part.is(Kind::Call) && part.last_name() == def.name;
+        repeats && part.at.line > answer.at.line && part.contains(&key.input)
+    };
+    answer.result.is(Kind::Num) && (own <= 2.0 || def.node.any(is_previous)) && def.node.any(is_general)
+}
+
 /// Weighs the answers of one definition together: one small coincidence means nothing, and several do.
 fn judge(
     audit: &Audit,
@@ -134,6 +153,9 @@ fn judge(
         && hits.iter().any(|(answer, _)| answer.weight() > 0)
         && hits.iter().any(|(_, found)| (1..=reproduced).contains(&found.share.1));
     let total = hits.iter().map(score).sum::<u32>() + 2 * u32::from(is_whole_output);
+    let are_base_cases =
+        hits.iter().any(|hit| score(hit) > 0) && hits.iter().all(|hit| score(hit) == 0 || is_base_case(hit.0, def));
+    let total = if are_base_cases { total.min(2) } else { total };
     let name = if def.name.is_empty() { "the program".to_owned() } else { format!("`{}`", def.name) };
     let keys: Vec<String> = answer.keys.iter().map(|key| quoted(&key.value)).collect();
     let message = match keys.is_empty() {
