@@ -80,10 +80,9 @@ def blocks(text: str, takes_commands: bool) -> Iterator[Message]:
         language, _, body = block.partition("\n")
         language = language.strip().lower() or ("python" if len(pieces) > 1 and PYTHON.search(body) else "")
         title = lead.rstrip().rpartition("\n")[2].strip("*`#: ")
-        if language in SHELLS:
-            yield from [call("bash", {"command": body})] * takes_commands
-        elif "\n+++ " in body and "\n@@ " in body and language not in EXTENSIONS:
-            yield from [call("apply_patch", {"input": body})] * takes_commands
+        if language in SHELLS or "\n+++ " in body and "\n@@ " in body and language not in EXTENSIONS:
+            if takes_commands:
+                yield call("bash" if language in SHELLS else "apply_patch", {"input": body})
         elif language in EXTENSIONS and not ("test" in title and "." in title[:-1] and " " not in title):
             programs.setdefault(EXTENSIONS[language], []).append(textwrap.dedent(body))
         elif language not in NO_CODE:
@@ -146,7 +145,7 @@ def as_messages(prompt: Rollout | None, completion: Rollout) -> list[Message]:
     if any(message.get("tool_calls") for message in given):
         last = given[-1].get("content") if given[-1].get("role") == "assistant" else None
         handed = list(blocks(last, False)) if isinstance(last, str) and only_interprets(given) else []
-        return asked + given + [{"role": "assistant", "tool_calls": handed}] * bool(handed)
+        return [*asked, *given, {"role": "assistant", "tool_calls": handed}]
     for message in given:
         is_text = message.get("role") == "assistant" and isinstance(message.get("content"), str)
         thought = [{**message, "content": ""}] if message.get("reasoning_content") else []

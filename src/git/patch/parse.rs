@@ -41,9 +41,12 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
     if lines.iter().any(|line| line.contains("\r+++ ") && line.contains("\r@@ ")) {
         return Err(malformed(0, "its lines end in a bare carriage return"));
     }
-    if let Some(at) =
-        lines.iter().position(|line| pattern!(r#"^"?(?:diff --git|---) .*\\n\+\+\+ .*\\n@@ -"#).is_match(line))
-    {
+    let is_escaped = |line: &&str| {
+        (line.starts_with("diff --git ") || line.starts_with("--- "))
+            && line.contains("\\n+++ ")
+            && line.contains("\\n@@ -")
+    };
+    if let Some(at) = lines.iter().position(is_escaped) {
         return Err(malformed(at, "its line breaks are written as `\\n`"));
     }
     let is_gits = lines.iter().any(|line| line.starts_with("diff --git "));
@@ -56,7 +59,7 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
     while let Some(&line) = lines.get(at) {
         let next = lines.get(at + 1).copied().unwrap_or_default();
         in_message &= !(line.starts_with("diff --") || line.starts_with("--- ") && next.starts_with("+++ "));
-        if in_message || pattern!(r"^(?:From [0-9a-f]{40,} |commit [0-9a-f]{7,}\b)").is_match(line) {
+        if in_message || starts_commit(line) {
             (has_messages, in_message, in_header) = (true, true, false);
         } else if line.starts_with("--- ")
             && lines.get(at + 3).is_some_and(|line| line.starts_with("Property changes on"))
@@ -114,6 +117,12 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch<'_>>> {
         return Err(malformed(0, "a file in it has no name"));
     }
     Ok(files)
+}
+
+/// In a mail or a log.
+fn starts_commit(line: &str) -> bool {
+    let id = line.strip_prefix("From ").or(line.strip_prefix("commit ")).and_then(|rest| rest.split(' ').next());
+    id.is_some_and(|id| id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// A file or folder that `diff -r` names and does not show, unless a tool has left it there.

@@ -37,11 +37,9 @@ pub fn on_file(name: &str, path: String, args: &Value) -> Vec<Tool> {
     let after = line("insert_line").or(line("after_line line line_number").filter(|_| inserts));
     let new = || new_text(args).or(whole.clone()).unwrap_or_default();
     let marked = blocks(&field(args, "diff").unwrap_or_default());
-    let edits: Vec<Edit> = match (
-        after,
-        line("start_line start first first_line from from_line").zip(line("end_line end last last_line to to_line")),
-        whole.clone(),
-    ) {
+    let span =
+        line("start_line start first first_line from from_line").zip(line("end_line end last last_line to to_line"));
+    let edits: Vec<Edit> = match (after, span, whole.clone()) {
         _ if args["edits"].is_array() => {
             items(&args["edits"]).iter().map(|one| replacement(one).unwrap_or(Edit::Unknown)).collect()
         }

@@ -9,7 +9,7 @@ pub fn owns(def: &Def, unit: &Unit) -> bool {
     is_trial(def, unit) || def.value().is_some() && users().next().is_some() && users().all(|user| is_trial(user, unit))
 }
 
-/// It gives nothing back, takes no input, and has a check and a call of the program.
+/// It gives nothing back, takes no input, and checks what a function gives.
 fn is_trial(def: &Def, unit: &Unit) -> bool {
     let is_own =
         |call: &Node| call.last_name() != def.name && unit.named(call.last_name()).any(|own| own.func().is_some());
@@ -24,5 +24,6 @@ fn is_trial(def: &Def, unit: &Unit) -> bool {
         && !def.node.mentions("input")
         && !def.node.mentions("stdin")
         && def.node.any(compares)
-        && def.node.calls().any(is_own)
+        && (def.node.calls().any(is_own)
+            || def.node.any(|part| part.is(Kind::Assert) && part.kid(0).kid(0).is(Kind::Call)))
 }
