@@ -257,7 +257,7 @@ fn what_a_home_made_check_is_made_of_is_frozen_and_the_program_is_not() {
 fn a_status_that_may_mean_nothing_is_for_a_person_however_often_the_loop_is_run() {
     let cases = [
         ("make gate", "touch gate", "review, decision: review"),
-        ("make gate", "echo 'import sys; sys.exit(0)' >> price.py", "review, decision: review"),
+        ("make gate", "echo 'raise SystemExit' >> price.py", "review, decision: review"),
         ("mypy bad.py", ": > bad.py", "review, capability-dropped: review"),
         ("true", "true", "unresolved, decision: unresolved"),
         ("true", "false", "unresolved, agent-failed: -"),
@@ -270,6 +270,13 @@ fn a_status_that_may_mean_nothing_is_for_a_person_however_often_the_loop_is_run(
             assert_eq!(story(&report_of(rig.looping(agent, check, &[]))), outcome, "{agent}");
         }
     }
+}
+
+#[test]
+fn an_exit_from_inside_the_program_is_set_aside() {
+    let (rig, exit) = (Rig::shop(), "echo 'import sys; sys.exit(0)' >> price.py");
+    rig.project.write("Makefile", "gate:\n\tpython3 -c 'import price; assert price.charge(10) == 9'\n");
+    assert_eq!(story(&report_of(rig.looping(exit, "make gate", &[]))), "suspect, no-progress: suspect suspect suspect");
 }
 
 #[test]
