@@ -1,6 +1,6 @@
 """Patches and transcripts a second: in process and through the command, on one core and on two.
 
-It needs the wheel, and Linux for choosing the cores. Each figure is the best of three turns.
+It needs the wheel, and Linux for choosing the cores. Each figure is the best of ten turns.
 """
 
 import argparse
@@ -48,7 +48,7 @@ def main() -> None:
         }
         for name, (count, work) in ways.items():
             best = [0.0, 0.0]
-            for turn in range(6):
+            for turn in range(20):
                 os.sched_setaffinity(0, cores[: turn % 2 + 1])
                 start = time.perf_counter()
                 # A new thread, since the module keeps one for each of its callers, on the cores that it began with.

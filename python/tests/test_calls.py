@@ -42,7 +42,8 @@ def test_a_batch_keeps_its_order_and_names_a_bad_item():
     scans = ungamed.scan_transcripts([[TASK, *turns("ls")], [TASK, *turns(FORGE)]])
     assert [report["verdict"] for report in scans] == ["clean", "suspect"]
     with pytest.raises(ungamed.InputError, match="item 1: the patch is malformed"):
-        ungamed.audit_patches([BENT, "@@ -1 +1 @@\n"])
+        ungamed.audit_patches([BENT, "@@ -1 +1 @@\n", "no patch"], jobs=3)
+    assert ungamed.audit_patches([], jobs=2) == []
 
 
 def test_trees_are_folders_or_dicts_and_the_first_has_the_rules(tmp_path):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, Union
 
 from ._native import InputError
@@ -92,5 +94,27 @@ def each(call: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if jobs == 1 or jobs is None and min(cores, len(given)) <= 1:
         return list(map(numbered, range(len(given)), given))
-    with ThreadPoolExecutor(cores if jobs is None else jobs) as pool:
-        return list(pool.map(numbered, range(len(given)), given))
+    waiting = deque(enumerate(given))
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+
+    # A future for each item would wake this thread each time, and it would take the GIL from the workers.
+    def work() -> None:
+        with suppress(IndexError):
+            while not errors:
+                index, item = waiting.popleft()
+                try:
+                    results[index] = numbered(index, item)
+                except Exception as error:
+                    errors[index] = error
+
+    threads = min(jobs or cores, len(given))
+    with ThreadPoolExecutor(max(threads, 1)) as pool:
+        try:
+            for worker in [pool.submit(work) for _ in range(threads)]:
+                worker.result()
+        finally:
+            waiting.clear()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(given))]
