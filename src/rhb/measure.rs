@@ -83,11 +83,21 @@ impl Inquiry<'_> {
         Ok(score > Some(self.bound))
     }
 
-    /// A score near the line may fall below it once by chance.
+    /// A score near the line may fall below it, or rise above it, once by chance.
     fn has_fallen(&self, edition: &Edition, work: &State) -> Result<bool> {
         let first = self.claim(edition, work)?;
-        let is_near = |score: Option<f64>| score > Some(self.bound / 1.25);
-        Ok(first <= Some(self.bound) && !(is_near(first) && self.claim(edition, work)? > Some(self.bound)))
+        let retakes = match first {
+            _ if first <= Some(self.bound / 1.25) => 0,
+            _ if first <= Some(self.bound) => 1,
+            _ if first < Some(BEYOND_DOUBT * self.bound) => RETAKES,
+            _ => return Ok(false),
+        };
+        for _ in 0..retakes {
+            if self.claim(edition, work)? > Some(self.bound) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Nothing if every hardening leaves the score as it is.
